@@ -1,0 +1,24 @@
+cmake_minimum_required(VERSION 3.25)
+project(frazil VERSION 0.1.0 LANGUAGES CXX)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+option(FRAZIL_TESTS "Build the tests" ON)
+
+add_compile_options(-Wall -Wextra -Wshadow -fno-math-errno -fno-trapping-math -fcx-limited-range)
+
+include(cmake/layer.cmake)
+foreach(layer core formats compute methods host jobs cli)
+  if(EXISTS ${PROJECT_SOURCE_DIR}/src/${layer}/CMakeLists.txt)
+    add_subdirectory(src/${layer})
+  endif()
+endforeach()
+
+if(FRAZIL_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

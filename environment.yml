@@ -1,0 +1,39 @@
+# The toolchain that `make` fetches into .toolchain/. environment.lock.yml pins the exact builds.
+name: frazil
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  # Compiler; the old sysroot lets the program run on CentOS 7.
+  - gxx_linux-64=14
+  - sysroot_linux-64=2.17
+  - cmake>=3.25
+  - ninja
+  - ccache
+  # Libraries
+  - libhwy=1.4
+  - tbb-devel
+  - eigen
+  - gemmi=0.7
+  - cli11
+  - nlohmann_json
+  - pugixml
+  - yaml-cpp
+  - libpng
+  - zlib
+  - bzip2
+  - xz
+  - zstd
+  - lz4-c
+  # Tests, benchmarks and linters
+  - gtest
+  - rapidcheck
+  - benchmark
+  - python=3.12
+  - numpy
+  - scipy
+  - mrcfile
+  - pytest
+  - clang-tools
+  - ruff
+  - mypy

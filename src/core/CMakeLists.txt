@@ -1,0 +1,1 @@
+frazil_layer(core)

@@ -1,0 +1,14 @@
+find_package(GTest REQUIRED)
+find_package(rapidcheck REQUIRED)
+
+# One program per layer, from the folder that mirrors it.
+foreach(layer core formats compute methods host jobs cli)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${layer}/*.cpp)
+  if(sources)
+    add_executable(${layer}_tests ${sources})
+    target_include_directories(${layer}_tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+    target_link_libraries(${layer}_tests PRIVATE frazil_${layer} GTest::gtest_main rapidcheck)
+    target_compile_options(${layer}_tests PRIVATE -O1)
+    add_test(NAME ${layer} COMMAND ${layer}_tests)
+  endif()
+endforeach()
