@@ -1,0 +1,20 @@
+// Changes of grid. Each keeps the centre, index n / 2, in place and keeps the density's values. Each gives a
+// cube, or a square if nz is 1.
+#pragma once
+
+#include "core/array.hpp"
+
+namespace frazil {
+
+/// Crops or pads in real space, at the same pixel size.
+Volume resize(const Volume& map, int box, float padding = 0);
+
+/// Crops or pads a cube's or a square's spectrum, which changes the pixel size. It is scaled by the ratio of
+/// the voxel counts. The smaller box's Nyquist planes, which have no sign, are left empty.
+Spectrum fourier_resize(const Spectrum& spectrum, int box);
+Volume fourier_resize(const Volume& map, int box);
+
+/// Band-limited interpolation of a map of any shape. Space that it does not cover gets the mean of its faces.
+Volume resample(const Volume& map, int box, double pixel_size);
+
+}  // namespace frazil
