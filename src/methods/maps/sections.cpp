@@ -8,14 +8,14 @@ namespace frazil {
 namespace {
 
 /// Sums the planes across `axis`: all of them, or only the central one.
-Volume sum_planes(const Volume& map, Axis axis, bool all) {
+Volume sum_planes(const Volume& map, MapAxis axis, bool all) {
   struct Walk {
     int length;
     std::size_t stride;
   };
   const auto [nx, ny, nz] = map.shape();
   const Walk x{nx, 1}, y{ny, static_cast<std::size_t>(nx)}, z{nz, y.stride * ny};
-  const Walk across = axis == Axis::kX ? y : x, up = axis == Axis::kZ ? y : z;
+  const Walk across = axis == MapAxis::kX ? y : x, up = axis == MapAxis::kZ ? y : z;
   const Walk deep = std::array{x, y, z}[static_cast<std::size_t>(axis)];
   const int first = all ? 0 : deep.length / 2, end = all ? deep.length : first + 1;
 
@@ -32,11 +32,11 @@ Volume sum_planes(const Volume& map, Axis axis, bool all) {
 
 }  // namespace
 
-Volume central_slice(const Volume& map, Axis axis) {
+Volume central_slice(const Volume& map, MapAxis axis) {
   return sum_planes(map, axis, false);
 }
 
-Volume axial_projection(const Volume& map, Axis axis) {
+Volume axial_projection(const Volume& map, MapAxis axis) {
   return sum_planes(map, axis, true);
 }
 

@@ -8,11 +8,11 @@
 
 namespace frazil {
 
-enum class Axis : std::uint8_t { kX, kY, kZ };
+enum class MapAxis : std::uint8_t { kX, kY, kZ };
 
-Volume central_slice(const Volume& map, Axis axis);
+Volume central_slice(const Volume& map, MapAxis axis);
 
 /// The sum along the axis.
-Volume axial_projection(const Volume& map, Axis axis);
+Volume axial_projection(const Volume& map, MapAxis axis);
 
 }  // namespace frazil
