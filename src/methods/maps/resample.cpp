@@ -24,21 +24,6 @@ bool same_length(double a, double b) {
   return std::abs(a - b) <= 1e-5 * a;
 }
 
-float mean_of_faces(const Volume& map) {
-  const auto [nx, ny, nz] = map.shape();
-  double sum = 0, count = 0;
-  for (int z = 0; z < nz; ++z) {
-    for (int y = 0; y < ny; ++y) {
-      const bool on_face = y == 0 || y == ny - 1 || (nz > 1 && (z == 0 || z == nz - 1));
-      for (int x = 0; x < nx; x += on_face ? 1 : std::max(1, nx - 1)) {
-        sum += map(x, y, z);
-        ++count;
-      }
-    }
-  }
-  return static_cast<float>(sum / count);
-}
-
 /// The matrix that takes one axis to samples `step` old pixels apart, with no frequency that either grid
 /// lacks.
 Matrix sinc_weights(int from, int to, double step) {
@@ -87,6 +72,21 @@ Volume interpolate(const Volume& map, int box, double pixel_size) {
 }
 
 }  // namespace
+
+float mean_of_faces(const Volume& map) {
+  const auto [nx, ny, nz] = map.shape();
+  double sum = 0, count = 0;
+  for (int z = 0; z < nz; ++z) {
+    for (int y = 0; y < ny; ++y) {
+      const bool on_face = y == 0 || y == ny - 1 || (nz > 1 && (z == 0 || z == nz - 1));
+      for (int x = 0; x < nx; x += on_face ? 1 : std::max(1, nx - 1)) {
+        sum += map(x, y, z);
+        ++count;
+      }
+    }
+  }
+  return static_cast<float>(sum / count);
+}
 
 Volume resize(const Volume& map, int box, float padding) {
   const Shape from = map.shape(), to = shape_like(from, box);

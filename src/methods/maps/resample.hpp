@@ -6,6 +6,9 @@
 
 namespace frazil {
 
+/// The level of the solvent, if the particle is clear of the box's faces.
+float mean_of_faces(const Volume& map);
+
 /// Crops or pads in real space, at the same pixel size.
 Volume resize(const Volume& map, int box, float padding = 0);
 
