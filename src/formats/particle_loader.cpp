@@ -1,0 +1,282 @@
+#include "formats/particle_loader.hpp"
+
+#include <algorithm>
+#include <array>
+#include <map>
+#include <numeric>
+#include <unordered_map>
+
+#include "core/error.hpp"
+#include "formats/particle_columns.hpp"
+#include "formats/particle_identity.hpp"
+#include "formats/path_search.hpp"
+#include "formats/star.hpp"
+
+namespace frazil {
+namespace {
+
+namespace fs = std::filesystem;
+
+enum class Fault : std::uint8_t { kNone, kValues, kPixels };
+
+[[noreturn]] void stack_missing(const std::string& source, const std::string& name,
+                                const PathSearch& search) {
+  std::string tried;
+  for (const fs::path& place : search.places(name)) {
+    std::error_code error;
+    tried += (tried.empty() ? "" : ", ") + place.string();
+    if (fs::is_symlink(place, error)) tried += " (a broken link)";
+  }
+  throw InputError(
+      source, "its stack " + name + " was not found; tried " + tried,
+      "Run from the project's folder, or say where the stacks are with `frazil import --stacks DIR`.");
+}
+
+/// One stack is enough to tell that the same path leads somewhere else too, as it may in a second project.
+void warn_if_ambiguous(const std::string& name, const fs::path& chosen, const PathSearch& search,
+                       Progress& progress) {
+  for (const fs::path& place : search.places(name)) {
+    std::error_code error;
+    if (!fs::is_regular_file(place, error) || fs::equivalent(place, chosen, error)) continue;
+    progress.warn("The stack " + name + " was taken to be " + chosen.string() + ", but " + place.string() +
+                  " exists too.");
+    return;
+  }
+}
+
+std::vector<fs::path> find_stacks(const std::string& source, const ImageList& list, const PathSearch& search,
+                                  Progress& progress) {
+  std::vector<fs::path> files;
+  for (const std::string& name : list.stacks) {
+    const std::optional<fs::path> file = search.find(name);
+    if (!file) stack_missing(source, name, search);
+    files.push_back(*file);
+  }
+  warn_if_ambiguous(list.stacks.front(), files.front(), search, progress);
+  return files;
+}
+
+/// Matching the ends of paths could take one file for two stacks that only share their base name.
+void check_distinct(const std::string& source, const ImageList& list, std::span<const fs::path> files) {
+  std::map<fs::path, fs::path> names;
+  for (std::size_t i = 0; i < files.size(); ++i) {
+    const fs::path name = fs::path(list.stacks[i]).lexically_normal();
+    const fs::path& first = names.emplace(files[i], name).first->second;
+    if (first == name) continue;
+    throw InputError(
+        source,
+        "its stacks " + first.string() + " and " + name.string() + " both lead to " + files[i].string(),
+        "Keep the folders that tell them apart under the one given to --stacks.");
+  }
+}
+
+void check_indices(const std::string& source, const ImageList& list, const StackSet& stacks) {
+  for (std::size_t row = 0; row < list.images.size(); ++row) {
+    const auto [stack, index] = list.images[row];
+    const auto count = static_cast<std::uint32_t>(stacks.header(stack).stored.nz);
+    if (!list.numbered[stack] && count > 1) {
+      throw InputError(source,
+                       "names " + stacks.files()[stack].string() + " without an index, but it holds " +
+                           std::to_string(count) + " images",
+                       "Write rlnImageName as INDEX@STACK. Subtomograms and tilt series are not supported.");
+    }
+    if (index < count) continue;
+    throw InputError(source,
+                     "row " + std::to_string(row + 1) + " asks for image " + std::to_string(index + 1) +
+                         " of " + stacks.files()[stack].string() + ", past its end: it holds only " +
+                         std::to_string(count),
+                     "Check that the table and the stack come from the same extraction.");
+  }
+}
+
+/// Checks that each group's images are of one size, and returns a header that speaks for the group.
+std::vector<const MrcHeader*> check_boxes(const ParticleTable& table, const ImageList& list,
+                                          const StackSet& stacks) {
+  const bool stated = table.optics.has("rlnImageSize");
+  std::vector<std::int64_t> boxes(table.optics.rows());
+  if (stated) boxes = table.optics.integers("rlnImageSize");
+  std::vector<const MrcHeader*> headers(boxes.size());
+  const std::vector<int> groups = group_indices(table);
+  for (std::size_t row = 0; row < groups.size(); ++row) {
+    const int group = groups[row];
+    const MrcHeader& header = stacks.header(list.images[row].stack);
+    if (!stated && headers[group] == nullptr) boxes[group] = header.stored.nx;
+    headers[group] = &header;
+    if (header.stored.nx == boxes[group] && header.stored.ny == boxes[group]) continue;
+    const fs::path& file = stacks.files()[list.images[row].stack];
+    const std::string size = "its images are " + std::to_string(header.stored.nx) + " × " +
+                             std::to_string(header.stored.ny) + " pixels";
+    if (header.stored.nx != header.stored.ny) {
+      throw InputError(file, size + ", not square", "Extract the particles in square boxes.");
+    }
+    throw InputError(
+        file,
+        size + ", but optics group " + std::to_string(group + 1) + " of " + table.rows.source +
+            " has a box of " + std::to_string(boxes[group]) +
+            (stated ? " (rlnImageSize)" : " in its other stacks"),
+        "Give each box its own optics group. If the stacks were resized, give their new pixel size to "
+        "`frazil import --pixel-size`.");
+  }
+  return headers;
+}
+
+void complete_optics(ParticleTable& table, std::span<const MrcHeader* const> headers, Progress& progress) {
+  Table& optics = table.optics;
+  std::vector<double> boxes, pixel_sizes;
+  for (const MrcHeader* header : headers) {
+    boxes.push_back(header->stored.nx);
+    pixel_sizes.push_back(header->pixel_size());
+  }
+  optics.set_numbers("rlnImageSize", boxes);
+  optics.fill("rlnImageDimensionality", "2");
+  // Programs that do not know the pixel size write 0 or 1.
+  const bool known = std::ranges::none_of(pixel_sizes, [](double size) { return size == 0 || size == 1; });
+  if (!optics.has("rlnImagePixelSize") && known) {
+    optics.set_numbers("rlnImagePixelSize", pixel_sizes);
+    convert_pixel_origins(table);
+    progress.warn(optics.source + " gives no pixel size, so that of the stacks' headers was used: " +
+                  format_number(pixel_sizes.front()) + " Å.");
+  }
+  if (!optics.has("rlnAmplitudeContrast")) {
+    optics.fill("rlnAmplitudeContrast", "0.1");
+    progress.warn(optics.source + " gives no amplitude contrast, so 0.1 was used.");
+  }
+}
+
+/// Paths that lead nowhere stay as they are: micrographs are often left behind.
+void rename_files(Table& table, const char* label, const PathSearch& search, const ParticleOptions& options) {
+  const Column* old = table.find(label);
+  if (old == nullptr) return;
+  Column renamed(label);
+  std::unordered_map<std::string, std::string> names;
+  for (std::size_t row = 0; row < old->size(); ++row) {
+    const auto [entry, added] = names.try_emplace(old->text(row));
+    if (added) {
+      const std::optional<fs::path> file = search.find(entry->first);
+      entry->second = file ? options.table_path(*file) : entry->first;
+    }
+    renamed.push_back(entry->second);
+  }
+  table.set(std::move(renamed));
+}
+
+std::vector<bool> inverted_rows(const Table& rows) {
+  if (!rows.has(kInvertedLabel)) return std::vector<bool>(rows.rows());
+  const std::vector<std::int64_t> marks = rows.integers(kInvertedLabel);
+  return {marks.begin(), marks.end()};
+}
+
+StackSource open_images(ParticleTable& table, const ParticleOptions& options, Progress& progress) {
+  const std::string& source = table.rows.source;
+  ImageList list = list_images(table.rows);
+  const PathSearch search(source, options.root, options.moved_to);
+  std::vector<fs::path> files = find_stacks(source, list, search, progress);
+  if (!options.moved_to.empty()) check_distinct(source, list, files);
+  const auto stacks = std::make_shared<const StackSet>(std::move(files));
+  check_indices(source, list, *stacks);
+  complete_optics(table, check_boxes(table, list, *stacks), progress);
+
+  assign_uids(table.rows, list, progress);
+  if (options.needs.halves) assign_halves(table.rows, list, options.seed, progress);
+  std::ranges::transform(stacks->files(), list.stacks.begin(), options.table_path);
+  store_image_names(table.rows, list.stacks, list.images);
+  rename_files(table.rows, "rlnMicrographName", search, options);
+  rename_files(table.optics, "rlnMtfFileName", search, options);
+  return {stacks, std::move(list.images), inverted_rows(table.rows)};
+}
+
+std::vector<Fault> find_faults(const LoadedParticles& loaded, const ParticleOptions& options,
+                               Progress& progress) {
+  constexpr std::size_t kBatch = 64;
+  const std::vector<Particle>& particles = loaded.set.particles;
+  // In the order of the files, which disks and servers read ahead.
+  std::vector<std::size_t> order(particles.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::sort(order, {}, [&](std::size_t row) { return loaded.images.images()[row]; });
+  std::vector<Fault> faults(particles.size());
+  progress.begin("Checking the particles", particles.size());
+  options.for_each((particles.size() + kBatch - 1) / kBatch, [&](std::size_t batch) {
+    const std::span rows =
+        std::span(order).subspan(batch * kBatch, std::min(kBatch, order.size() - batch * kBatch));
+    std::vector<float> pixels;
+    for (const std::size_t row : rows) {
+      pixels.resize(Shape::square(loaded.set.optics[particles[row].group].box).size());
+      loaded.images.read(row, pixels);
+      if (!all_finite(pixels)) faults[row] = Fault::kPixels;
+      if (!is_finite(particles[row])) faults[row] = Fault::kValues;
+    }
+    progress.advance(rows.size());
+  });
+  return faults;
+}
+
+void set_aside(LoadedParticles& loaded, std::span<const Fault> faults) {
+  if (std::ranges::count(faults, Fault::kNone) == std::ssize(faults)) return;
+  std::vector<std::size_t> kept, rejected;
+  Column reasons("frazilRejection");
+  for (std::size_t row = 0; row < faults.size(); ++row) {
+    (faults[row] == Fault::kNone ? kept : rejected).push_back(row);
+    if (faults[row] == Fault::kNone) continue;
+    reasons.push_back(faults[row] == Fault::kPixels ? "pixels_not_finite" : "values_not_finite");
+  }
+  if (kept.empty()) {
+    throw InputError(loaded.table.rows.source,
+                     "every particle holds NaN or infinity; the first has it in its " +
+                         std::string(faults[0] == Fault::kPixels ? "image" : "CTF, angles or origin"),
+                     "Check the job that made these particles.");
+  }
+  loaded.rejected = select_particles(loaded.table, rejected);
+  loaded.rejected.rows.set(std::move(reasons));
+  loaded.set = {};
+  loaded.table = select_particles(loaded.table, kept);
+  loaded.set = to_particle_set(loaded.table);
+  loaded.images = loaded.images.select(kept);
+}
+
+void check_table(const ParticleTable& table, const ParticleNeeds& needs) {
+  if (table.rows.rows() == 0) {
+    throw InputError(table.rows.source, "is empty: its table has no particles",
+                     "Check the selection or extraction that wrote it.");
+  }
+  if (needs.poses && !has_poses(table)) {
+    throw InputError(table.rows.source,
+                     "has no poses: this job needs rlnAngleRot, rlnAngleTilt and rlnAnglePsi",
+                     "Run `frazil refine` first, and give the particles that it writes.");
+  }
+}
+
+void check_halves(const LoadedParticles& loaded) {
+  const std::vector<Particle>& particles = loaded.set.particles;
+  if (std::ranges::count(particles, particles[0].half, &Particle::half) < std::ssize(particles)) return;
+  throw InputError(loaded.table.rows.source, "has too few usable particles to fill two half sets",
+                   "Give more particles.");
+}
+
+ParticleOptions with_defaults(ParticleOptions options) {
+  if (!options.table_path) options.table_path = [](const fs::path& file) { return file.string(); };
+  if (!options.for_each) {
+    options.for_each = [](std::size_t count, const std::function<void(std::size_t)>& body) {
+      for (std::size_t i = 0; i < count; ++i) body(i);
+    };
+  }
+  return options;
+}
+
+}  // namespace
+
+ParticleTable read_particle_table(const fs::path& path, Progress& /*progress*/) {
+  return make_particle_table(read_star(path));
+}
+
+LoadedParticles load_particles(ParticleTable table, const ParticleOptions& options, Progress& progress) {
+  const ParticleOptions complete = with_defaults(options);
+  check_table(table, options.needs);
+  StackSource images = open_images(table, complete, progress);
+  ParticleSet set = to_particle_set(table);
+  LoadedParticles loaded{std::move(table), std::move(set), std::move(images), {}};
+  set_aside(loaded, find_faults(loaded, complete, progress));
+  if (options.needs.halves) check_halves(loaded);
+  return loaded;
+}
+
+}  // namespace frazil
