@@ -1,0 +1,35 @@
+// How a job reads and writes particles. Declare particles_input(), rejected_output() and, to save,
+// particles_output().
+#pragma once
+
+#include <filesystem>
+
+#include "formats/particle_loader.hpp"
+#include "jobs/job.hpp"
+
+namespace frazil {
+
+Input particles_input();
+Output particles_output();
+Output rejected_output();
+
+/// Loads and checks --particles. Those holding NaN or infinity go to rejected.star; the results `particles`
+/// and `set_aside` give the counts. Paths in the loaded table start at the job's root. Call this before
+/// restoring a checkpoint.
+LoadedParticles load_particles(Job& job, ParticleNeeds needs = {});
+
+/// The same for a table that the job read from --particles itself. For `moved_to`, see PathSearch.
+LoadedParticles load_particles(Job& job, ParticleTable table, ParticleNeeds needs,
+                               const std::filesystem::path& moved_to);
+
+/// Which parts of LoadedParticles::set the job has changed. The other columns are written as they were read.
+struct ParticleUpdates {
+  bool poses = false;
+  bool scales = false;
+  bool halves = false;  ///< those assigned on loading are saved in any case
+};
+
+/// Brings the table up to date with the set, and writes it as the output "particles".
+void save_particles(Job& job, LoadedParticles& particles, ParticleUpdates updates);
+
+}  // namespace frazil
