@@ -36,6 +36,14 @@ HWY_INLINE float sum(Floats value) {
   return hn::ReduceSum(kFloat, value);
 }
 
+HWY_INLINE Floats sign_bit(Floats value) {
+  return hn::And(value, hn::SignBit(kFloat));
+}
+/// Negates the lanes in which `sign`, from sign_bit(), is set.
+HWY_INLINE Floats flip_sign(Floats value, Floats sign) {
+  return hn::Xor(value, sign);
+}
+
 /// One complex number per lane.
 struct Complexes {
   Floats re, im;
@@ -52,6 +60,15 @@ HWY_INLINE Complexes operator*(Floats s, Complexes a) {
 }
 HWY_INLINE Complexes operator*(Complexes a, Complexes b) {
   return {hn::NegMulAdd(a.im, b.im, a.re * b.re), hn::MulAdd(a.im, b.re, a.re * b.im)};
+}
+
+HWY_INLINE Complexes conjugate(Complexes a) {
+  return {a.re, hn::Neg(a.im)};
+}
+
+/// Im(conj(a)·b)
+HWY_INLINE Floats cross(Complexes a, Complexes b) {
+  return hn::NegMulAdd(a.im, b.re, a.re * b.im);
 }
 
 /// s·a + b

@@ -1,0 +1,125 @@
+#include "compute/backend.hpp"
+
+#include <algorithm>
+
+#include "compute/cpu/accumulator.hpp"
+#include "compute/cpu/grid.hpp"
+#include "compute/cpu/insertion.hpp"
+#include "compute/cpu/polish.hpp"
+#include "compute/cpu/scratch.hpp"
+#include "compute/cpu/search.hpp"
+#include "compute/parallel.hpp"
+
+namespace frazil {
+namespace cpu {
+namespace {
+
+const CpuBatch& own(const ImageBatch& batch) {
+  return static_cast<const CpuBatch&>(batch);
+}
+
+/// The pixels of a layout that a reference reaches, and where they lie in it.
+struct Cut {
+  Cut(References references, const Placement& placement, const SliceLayout& layout)
+      : reference(CpuReference::at(references, placement.reference)),
+        plane(slice_plane(reference.grid(), placement.pose, layout.optics.magnification)),
+        pixels(frequencies(layout, layout.pixels_within(reference.grid().max_frequency))) {}
+
+  const CpuReference& reference;
+  SlicePlane plane;
+  Frequencies pixels;
+};
+
+void project_image(const Cut& cut, const SliceLayout& layout, const Ctf& ctf, double scale, float* pixels) {
+  Array<float> values({layout.size(), 4, 1});
+  sample_slice(cut.reference.origin(), cut.plane, cut.pixels, values.row(0), values.row(1));
+  transfer_function(layout, ctf, values.row(2), values.row(3));
+  const Shape shape = Shape::square(layout.optics.box);
+  const int reach = layout.shells() - 1;
+  const WindowedFft transform{shape, shape, reach + 1, Window::centred(2 * reach + 1), Window::centred(1)};
+  Array<Complex> spectrum(transform.spectrum_shape());
+  const auto factor = static_cast<float>(scale / square(layout.extent()));
+  for (int i = 0; i < layout.shell_end.back(); ++i) {
+    const Complex value = factor * Complex(values(i, 0), values(i, 1)) * Complex(values(i, 2), values(i, 3));
+    spectrum(layout.column[i], reach + layout.row[i]) = value;
+    if (layout.column[i] == 0) spectrum(0, reach - layout.row[i]) = std::conj(value);
+  }
+  transform.inverse(spectrum.data(), pixels);
+}
+
+class CpuBackend final : public Backend {
+ public:
+  std::unique_ptr<Reference> make_reference(const Volume& map, const FourierGrid& grid) override {
+    return std::make_unique<CpuReference>(map, grid);
+  }
+
+  std::unique_ptr<Accumulator> make_accumulator(const FourierGrid& grid) override {
+    return std::make_unique<CpuAccumulator>(grid);
+  }
+
+  std::unique_ptr<Templates> make_templates(References references, std::span<const View> views,
+                                            const SearchGrid& grid) override {
+    return std::make_unique<CpuTemplates>(references, views, grid);
+  }
+
+  std::unique_ptr<ImageBatch> load(const ParticleSource& source, std::span<const ImageRequest> images,
+                                   const SliceLayout& layout, std::span<const double> noise) override {
+    return std::make_unique<CpuBatch>(source, images, layout, noise);
+  }
+
+  std::vector<Peak> search(const ImageBatch& batch, std::span<const SearchRequest> requests,
+                           const Templates& templates, std::span<const Vec2> shifts) override {
+    return search_images(own(batch), requests, static_cast<const CpuTemplates&>(templates), shifts);
+  }
+
+  std::vector<PoseFit> polish(const ImageBatch& batch, References references,
+                              std::span<const Placement> starts, const PolishSettings& settings) override {
+    std::vector<PoseFit> fits(starts.size());
+    parallel_for(starts.size(), [&](std::size_t i) {
+      fits[i] =
+          polish_pose(own(batch), CpuReference::at(references, starts[i].reference), starts[i], settings);
+    });
+    return fits;
+  }
+
+  std::vector<std::vector<float>> explained_power(const ImageBatch& batch, References references,
+                                                  std::span<const Placement> placements) override {
+    const SliceLayout& layout = own(batch).layout();
+    std::vector<std::vector<float>> powers(placements.size());
+    parallel_for(placements.size(), [&](std::size_t i) {
+      thread_local Scratch<float> space;
+      const Cut cut(references, placements[i], layout);
+      float* overlap = space.get(layout.size());
+      slice_overlap(cut.reference.origin(), cut.plane, cut.pixels, own(batch).slice(placements[i].image),
+                    static_cast<float>(placements[i].scale), overlap);
+      std::fill(overlap + cut.pixels.count, overlap + layout.size(), 0.0F);
+      powers[i].resize(layout.shells());
+      average_shells(layout, overlap, powers[i].data());
+    });
+    return powers;
+  }
+
+  void insert(const ImageBatch& batch, std::span<const Placement> placements,
+              std::span<Accumulator* const> accumulators) override {
+    insert_slices(own(batch), placements, accumulators);
+  }
+
+  ImageStack project(References references, std::span<const Placement> placements, const SliceLayout& layout,
+                     std::span<const Ctf> ctfs) override {
+    ImageStack images(layout.optics.box, static_cast<int>(placements.size()), layout.optics.pixel_size);
+    parallel_for(placements.size(), [&](std::size_t i) {
+      project_image(Cut(references, placements[i], layout), layout, ctfs[placements[i].image],
+                    placements[i].scale, images.row(0, static_cast<int>(i)));
+    });
+    return images;
+  }
+};
+
+}  // namespace
+}  // namespace cpu
+
+std::unique_ptr<Backend> make_cpu_backend() {
+  return std::make_unique<cpu::CpuBackend>();
+}
+
+}  // namespace frazil

@@ -1,0 +1,67 @@
+// Kernels on one central slice: a run of Fourier pixels whose count is a multiple of the widest vector.
+#pragma once
+
+#include <array>
+
+#include "compute/pose_step.hpp"
+#include "compute/slice_layout.hpp"
+#include "core/array.hpp"
+
+namespace frazil::cpu {
+
+/// Frequencies in the image's frame, in 1/Å.
+struct Frequencies {
+  const float *kx = nullptr, *ky = nullptr, *kz = nullptr;
+  int count = 0;
+};
+
+/// An image's Y and W.
+template <class T>
+struct SliceArrays {
+  T *re = nullptr, *im = nullptr, *weight = nullptr;
+};
+using Slice = SliceArrays<const float>;
+
+/// Where a slice lies in a grid that holds the half-space x >= 0.
+struct SlicePlane {
+  std::array<std::array<float, 3>, 3> to_voxels{};  ///< from (kx, ky, kz), by rows
+  float origin_x = 0, origin_y = 0;                 ///< Å
+  int row_stride = 0, section_stride = 0;           ///< in voxels
+};
+
+/// A voxel of an accumulator, as wide as the narrowest vector.
+struct alignas(16) Cell {
+  float re = 0, im = 0, weight = 0, unused = 0;
+};
+
+/// The complex factor that takes the map's slice to the image, at each of the layout's pixels.
+void transfer_function(const SliceLayout& layout, const Ctf& ctf, float* re, float* im);
+
+/// Turns X, given in the slice's re and im, into Y and W, and writes |X|² / σ² to `power`.
+void weigh_slice(const SliceLayout& layout, const Ctf& ctf, const float* inverse_noise,
+                 SliceArrays<float> slice, float* power);
+
+/// Y with an origin undone.
+void centre_slice(Frequencies frequencies, Slice slice, Vec2 origin, float* re, float* im);
+
+/// Interpolates the grid, trilinearly, and applies the origin. `grid` points at the voxel of zero frequency.
+void sample_slice(const Complex* grid, const SlicePlane& plane, Frequencies frequencies, float* re,
+                  float* im);
+
+/// 2·scale·Re(conj(P)·Y) − scale²·W·|P|² at each pixel.
+void slice_overlap(const Complex* grid, const SlicePlane& plane, Frequencies frequencies, Slice slice,
+                   float scale, float* overlap);
+
+SliceFit fit_slice(const Complex* grid, const SlicePlane& plane, Frequencies frequencies, Slice slice,
+                   float scale);
+
+/// What to add to which sections of an accumulator; z counts from the origin.
+struct Insertion {
+  float value_factor = 1, weight_factor = 1;
+  int z_begin = 0, z_end = 0;
+};
+
+void insert_slice(Cell* grid, const SlicePlane& plane, Frequencies frequencies, Slice slice,
+                  const Insertion& insertion);
+
+}  // namespace frazil::cpu

@@ -1,0 +1,16 @@
+#include "compute/cpu/reference.hpp"
+
+#include "compute/cpu/grid.hpp"
+#include "core/error.hpp"
+
+namespace frazil::cpu {
+
+CpuReference::CpuReference(const Volume& map, const FourierGrid& grid)
+    : grid_(checked(grid)), voxels_(grid.stored()), origin_(voxels_.data() + origin_offset(grid)) {
+  require(map.shape() == grid.shape, "a map of the grid's shape");
+  Volume corrected(map.shape(), map.pixel_size);
+  deapodise(map, grid.padded, grid.voxel_volume(), corrected);
+  grid_transform(grid).forward(corrected.data(), voxels_.data());
+}
+
+}  // namespace frazil::cpu

@@ -1,0 +1,131 @@
+// Gauss-Newton ascent of a pose's posterior. Every backend runs this around its own sums over a slice, so it
+// is C++17 and needs no library.
+#pragma once
+
+#include "compute/pose_fit.hpp"
+
+namespace frazil {
+
+/// The sums that a Gauss-Newton step needs, with J the derivatives of P by the five parts of a PoseStep.
+struct SliceFit {
+  float correlation = 0, power = 0;
+  std::array<float, 5> gradient{};    ///< Re Σ conj(J)·(Y − scale·W·P)
+  std::array<float, 15> curvature{};  ///< Re Σ W·conj(Jᵢ)·Jⱼ for i >= j, by rows
+};
+
+/// How far the quadratic model of a peak can be trusted: until the particle's edge has moved by half a period
+/// of the highest frequency.
+struct StepLimits {
+  StepLimits(double frequency, double diameter, bool in_plane) : first(in_plane ? 2 : 0) {
+    const double shift = 0.5 / frequency, angle = shift / (diameter / 2);
+    reach = {angle, angle, angle, shift, shift};
+  }
+
+  PoseStep reach{};
+  int first;  ///< the parts of a step before this one are held at 0
+};
+
+/// The log-posterior near a pose, as 2·slopeᵀδ − δᵀ·L·Lᵀ·δ.
+class QuadraticPeak {
+ public:
+  QuadraticPeak(const SliceFit& fit, const Pose& pose, const PosePrior& prior, const StepLimits& limits)
+      : limits_(limits) {
+    const double scale = prior.best_scale(fit.correlation, fit.power);
+    const PoseStep pull{0, 0, 0, pose.origin.x, pose.origin.y};
+    for (int i = limits.first; i < 5; ++i) {
+      slope_[i] = scale * fit.gradient[i] - prior.origin_stiffness * pull[i];
+      // Taking the reach for a standard deviation keeps the peak of a featureless image finite.
+      const double stiffness = 0.5 / square(limits.reach[i]) + (i < 3 ? 0 : prior.origin_stiffness);
+      for (int j = limits.first; j <= i; ++j) {
+        double rest = square(scale) * fit.curvature[i * (i + 1) / 2 + j];
+        for (int k = limits.first; k < j; ++k) rest -= lower_[i][k] * lower_[j][k];
+        lower_[i][j] = j < i ? rest / lower_[j][j] : std::sqrt(std::max(rest, 0.0) + stiffness);
+      }
+    }
+  }
+
+  /// Towards the top, cut to the limits.
+  PoseStep step() const {
+    PoseStep step = slope_;
+    for (int i = limits_.first; i < 5; ++i) {
+      for (int k = limits_.first; k < i; ++k) step[i] -= lower_[i][k] * step[k];
+      step[i] /= lower_[i][i];
+    }
+    step = back_substitute(step);
+    double length = 0;
+    for (int i = 0; i < 5; ++i) length += square(step[i] / limits_.reach[i]);
+    return length > 1 ? scaled(step, 1 / std::sqrt(length)) : step;
+  }
+
+  /// What the model expects of a step.
+  double gain(const PoseStep& step) const {
+    double total = 0;
+    for (int j = limits_.first; j < 5; ++j) {
+      double whitened = 0;
+      for (int i = j; i < 5; ++i) whitened += lower_[i][j] * step[i];
+      total += 2 * slope_[j] * step[j] - square(whitened);
+    }
+    return total;
+  }
+
+  /// Fills in the Gaussian of covariance (2·L·Lᵀ)⁻¹.
+  void describe(PoseFit& fit) const {
+    double determinant = 1;
+    for (int i = limits_.first; i < 5; ++i) {
+      PoseStep unit{};
+      unit[i] = std::sqrt(0.5);
+      fit.axes[i] = back_substitute(unit);
+      determinant *= lower_[i][i];
+    }
+    fit.log_volume = -std::log(determinant);
+  }
+
+ private:
+  PoseStep back_substitute(PoseStep values) const {
+    for (int i = 4; i >= limits_.first; --i) {
+      for (int k = i + 1; k < 5; ++k) values[i] -= lower_[k][i] * values[k];
+      values[i] /= lower_[i][i];
+    }
+    return values;
+  }
+
+  StepLimits limits_;
+  PoseStep slope_{};
+  std::array<PoseStep, 5> lower_{};
+};
+
+/// Takes up to `steps` steps, with one call of measure(pose, scale), which gives a SliceFit, before each. The
+/// last step is taken on trust: the result's score is what the model expects there.
+template <class Measure>
+PoseFit climb(Pose pose, double scale, const StepLimits& limits, const PosePrior& prior, int steps,
+              const Measure& measure) {
+  // A gain this small moves the pose by less than half its standard deviation.
+  constexpr double kNegligibleGain = 0.1;
+  SliceFit fit = measure(pose, scale);
+  double score = prior.score(fit.correlation, fit.power, pose.origin);
+  QuadraticPeak peak(fit, pose, prior, limits);
+  PoseStep step = steps > 0 ? peak.step() : PoseStep{};
+  for (int taken = 1; taken < steps && peak.gain(step) > kNegligibleGain; ++taken) {
+    const Pose trial = moved(pose, step);
+    const SliceFit there = measure(trial, prior.best_scale(fit.correlation, fit.power));
+    const double trial_score = prior.score(there.correlation, there.power, trial.origin);
+    if (trial_score > score) {
+      pose = trial;
+      fit = there;
+      score = trial_score;
+      peak = QuadraticPeak(fit, pose, prior, limits);
+      step = peak.step();
+    } else {
+      step = scaled(step, 0.3);
+    }
+  }
+  PoseFit result{moved(pose, step), score + peak.gain(step), fit.correlation, fit.power};
+  // The step's gain is, to first order, all in the correlation.
+  if (const double best = prior.best_scale(fit.correlation, fit.power); best > 0) {
+    result.correlation += peak.gain(step) / (2 * best);
+  }
+  peak.describe(result);
+  return result;
+}
+
+}  // namespace frazil
