@@ -1,0 +1,5 @@
+#include "cli/program.hpp"
+
+int main(int argc, char** argv) {
+  return frazil::run_program(frazil::job_types(), frazil::commands(), {argv + 1, argv + argc});
+}

@@ -1,0 +1,10 @@
+#include "cli/command.hpp"
+#include "cli/program.hpp"
+
+namespace frazil {
+
+int run_job(std::string_view name, const std::vector<std::string>& arguments) {
+  return run_job(find_job_type(job_types(), name), arguments);
+}
+
+}  // namespace frazil

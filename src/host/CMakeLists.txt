@@ -1,0 +1,4 @@
+find_package(Threads REQUIRED)
+
+frazil_layer(host USES core)
+target_link_libraries(frazil_host PRIVATE Threads::Threads)

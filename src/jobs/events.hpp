@@ -1,0 +1,75 @@
+// The lines of events.jsonl. The worker sends its supervisor the same lines, and the supervisor writes the
+// file.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <variant>
+
+#include "jobs/record.hpp"
+#include "jobs/report/figures.hpp"
+
+namespace frazil {
+
+inline constexpr int kEventsFormatVersion = 1;
+
+struct StartEvent {
+  int format_version = kEventsFormatVersion;
+  std::string type = {};
+  int attempt = 0;
+};
+
+struct StepEvent {
+  std::string step = {};
+  std::uint64_t total = 0;
+};
+
+struct ProgressEvent {
+  std::string step = {};
+  std::uint64_t done = 0, total = 0;
+};
+
+struct NoteEvent {
+  std::string text;
+};
+
+struct WarningEvent {
+  std::string text;
+};
+
+struct ResultEvent {
+  std::string name;
+  Value value;
+  std::string label, unit;
+};
+
+struct ChoiceEvent {
+  std::string name;
+  Value value;
+  std::string unit, reason;
+};
+
+/// The middle of report.html. It is passed to the supervisor but not logged.
+struct ReportEvent {
+  std::string html;
+};
+
+struct EndEvent {
+  JobState state = JobState::kDone;
+};
+
+using Event = std::variant<StartEvent, StepEvent, ProgressEvent, NoteEvent, WarningEvent, ResultEvent,
+                           ChoiceEvent, Output, ReportEvent, Incident, Failure, EndEvent>;
+
+/// One line of JSON, stamped with the time, without its newline.
+std::string event_line(const Event& event);
+std::string plot_event(const Plot& plot);
+std::string plot_event(const Histogram& histogram);
+std::string plot_event(const HeatMap& heat_map);
+
+/// Nothing for a plot, a kind that this version does not know, or a torn line.
+std::optional<Event> parse_event(std::string_view line);
+
+}  // namespace frazil

@@ -1,0 +1,94 @@
+// A job type is declared once. Its flags, validation, help and reference page all come from that declaration.
+//
+// To add one, write src/jobs/types/blur_map.cpp. The build finds the file and calls blur_map_job():
+//
+//     void run(Job& job) {
+//       Volume map = read_map(job.input("map").file);
+//       blur(map, job.parameters().real("width"));
+//       write_map(job.output("map"), map);
+//     }
+//
+//     JobType blur_map_job() {
+//       return {.name = "blur-map",
+//               .summary = "Blurs a map.",
+//               .inputs = {{.name = "map", .kind = DataKind::kMap, .help = "The map to blur."}},
+//               .parameters = {{.name = "width", .help = "Of the Gaussian.", .unit = "Å", .default_value =
+//               "5"}}, .outputs = {{.name = "map", .kind = DataKind::kMap, .file = "map.mrc", .help =
+//               "Blurred."}}, .run = run};
+//     }
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "jobs/parameter.hpp"
+
+namespace frazil {
+
+class Job;
+
+/// What a file holds. It decides which output of an earlier job feeds which input of a later one.
+enum class DataKind : std::uint8_t {
+  kParticles,
+  kMap,
+  kMask,
+  kModel,
+  kMovies,
+  kMicrographs,
+  kPicks,
+  kImages,
+  kOther
+};
+
+/// The name in job.json and in messages: "particles", "map"…
+std::string_view kind_name(DataKind kind);
+
+/// `--name SOURCE`. From a job's folder it takes the output of the same name, or else the first of its kind.
+struct Input {
+  std::string name = {};  ///< lower case, with hyphens
+  DataKind kind = DataKind::kOther;
+  std::string help = {};
+  bool optional = false;
+  bool repeatable = false;
+};
+
+/// A file that the job may write, or a folder of them.
+struct Output {
+  std::string name = {};  ///< what follows the dot in DIR.name: "map", "half_a", "rejected"
+  DataKind kind = DataKind::kOther;
+  std::string file = {};  ///< relative to the job's folder; a folder's name ends with a slash
+  std::string help = {};
+};
+
+/// The least that a job needs.
+struct Resources {
+  std::uint64_t memory_bytes = 0;
+  std::string remedy = {};  ///< a sentence on how to need less
+};
+
+struct JobType {
+  std::string name = {};
+  std::string summary = {};      ///< one short sentence
+  std::string description = {};  ///< paragraphs, parted by blank lines
+  std::string example = {};      ///< arguments, as typed after the job's name
+  std::vector<Input> inputs = {};
+  std::vector<Parameter> parameters = {};
+  std::vector<Output> outputs = {};
+  /// Called before run(), so that a job that cannot fit is refused. It should read no more than headers; a
+  /// job that knows its needs only later calls Job::require_memory() itself.
+  std::function<Resources(const Job&)> estimate = {};
+  /// Does the work. After an interruption it is called again from the top, and finds its checkpoint.
+  std::function<void(Job&)> run = {};
+};
+
+/// Every type in src/jobs/types, by name.
+std::span<const JobType> job_types();
+
+/// Throws InputError, with the nearest name, if there is none.
+const JobType& find_job_type(std::span<const JobType> types, std::string_view name);
+
+}  // namespace frazil

@@ -1,0 +1,66 @@
+// What job.json and events.jsonl share. Only their two source files include this, since it is slow to
+// compile.
+#pragma once
+
+#include <limits>
+#include <nlohmann/json.hpp>
+
+#include "jobs/record.hpp"
+
+namespace frazil {
+
+using Json = nlohmann::ordered_json;
+
+/// Bytes that are not UTF-8 become U+FFFD.
+inline std::string json_text(const Json& json, int indent = -1) {
+  return json.dump(indent, ' ', false, Json::error_handler_t::replace);
+}
+
+/// JSON strings are UTF-8, and a file's name need not be. One that is not is stored as an array of bytes.
+inline Json exact_json(const std::string& text) {
+  const bool is_utf8 = Json::parse(json_text(text)) == text;
+  return is_utf8 ? Json(text) : Json(std::vector<std::uint8_t>(text.begin(), text.end()));
+}
+
+inline std::string exact_string(const Json& json) {
+  if (!json.is_array()) return json;
+  const std::vector<std::uint8_t> bytes = json;
+  return {bytes.begin(), bytes.end()};
+}
+
+inline void to_json(Json& json, const Value& value) {
+  std::visit([&](const auto& held) { json = held; }, value.variant());
+  if (json.is_string()) json = exact_json(json);
+}
+
+inline void from_json(const Json& json, Value& value) {
+  if (json.is_boolean()) {
+    value = json.get<bool>();
+  } else if (json.is_number_integer()) {
+    value = json.get<std::int64_t>();
+  } else if (json.is_number() || json.is_null()) {
+    value = json.is_null() ? std::numeric_limits<double>::quiet_NaN() : json.get<double>();
+  } else {
+    value = exact_string(json);
+  }
+}
+
+inline void to_json(Json& json, DataKind kind) {
+  json = kind_name(kind);
+}
+
+inline void from_json(const Json& json, DataKind& kind) {
+  kind = DataKind{};
+  while (kind != DataKind::kOther && json != kind_name(kind))
+    kind = static_cast<DataKind>(static_cast<int>(kind) + 1);
+}
+
+NLOHMANN_JSON_SERIALIZE_ENUM(JobState, {{JobState::kRunning, "running"},
+                                        {JobState::kDone, "done"},
+                                        {JobState::kFailed, "failed"},
+                                        {JobState::kInterrupted, "interrupted"}})
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Output, name, kind, file, help)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Incident, time, step, cause, resumed)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Failure, subject, cause, remedy, bad_input)
+
+}  // namespace frazil

@@ -1,0 +1,81 @@
+// The content of job.json. The supervisor is its only writer; the worker reads from it what to do.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "jobs/failure.hpp"
+#include "jobs/job_type.hpp"
+#include "jobs/source.hpp"
+#include "jobs/value.hpp"
+
+namespace frazil {
+
+inline constexpr int kJobFormatVersion = 1;
+inline constexpr std::string_view kRecordFile = "job.json";
+inline constexpr std::string_view kEventsFile = "events.jsonl";
+inline constexpr std::string_view kReportFile = "report.html";
+inline constexpr std::string_view kCheckpointFile = "checkpoint.bin";
+inline constexpr std::string_view kLockFile = ".lock";
+
+enum class JobState : std::uint8_t { kRunning, kDone, kFailed, kInterrupted };
+
+std::string_view state_name(JobState state);
+
+/// How a result is shown.
+struct Headline {
+  std::string name, label, unit;
+};
+
+struct Choice {
+  Value value;
+  std::string unit, reason;
+};
+
+/// A worker that stalled or was killed.
+struct Incident {
+  std::string time, step, cause;
+  bool resumed = false;
+};
+
+struct JobRecord {
+  // What was asked. The type, parameters, seed and inputs' fingerprints decide the result.
+  std::string type;
+  Values parameters;
+  std::vector<std::string> given;  ///< the parameters that were typed
+  std::uint64_t seed = 1;
+  std::map<std::string, std::vector<Source>, std::less<>> inputs;
+  std::filesystem::path root;  ///< absolute here; relative to the job's folder in the file
+  std::vector<std::string> command;
+
+  // Where and when it ran.
+  std::string program_version, host, device, cpu_target;
+  int threads = 1;
+  std::uint64_t memory_budget = 0, peak_memory = 0;  ///< bytes
+  int supervisor_pid = 0, worker_pid = 0;            ///< 0 once they have ended
+  int attempts = 0;
+  std::string started, finished;             ///< ISO 8601, in UTC
+  double wall_seconds = 0, cpu_seconds = 0;  ///< summed over attempts
+
+  // What came of it.
+  JobState state = JobState::kRunning;
+  std::vector<Output> outputs;  ///< until the job is done, those that it has begun
+  Values results;
+  std::vector<Headline> headlines;
+  std::map<std::string, Choice> chosen;
+  std::vector<std::string> warnings;
+  std::vector<Incident> incidents;
+  std::optional<Failure> failure;
+};
+
+/// Reads a folder's job.json; nothing if it has none. Throws InputError if it is damaged or too new.
+std::optional<JobRecord> read_record(const std::filesystem::path& folder);
+void write_record(const std::filesystem::path& folder, const JobRecord& record);
+
+}  // namespace frazil

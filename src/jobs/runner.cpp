@@ -1,0 +1,242 @@
+#include "jobs/runner.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "core/error.hpp"
+#include "formats/file.hpp"
+#include "host/supervisor.hpp"
+#include "jobs/event_log.hpp"
+#include "jobs/folder.hpp"
+#include "jobs/report/page.hpp"
+#include "jobs/text.hpp"
+#include "jobs/worker.hpp"
+
+namespace frazil {
+namespace {
+
+using namespace std::chrono_literals;
+using Clock = std::chrono::steady_clock;
+
+/// How often progress is logged and job.json is brought up to date.
+constexpr Clock::duration kSaveInterval = 1s;
+
+/// The new record, with the history of an earlier run of the same job.
+JobRecord continued(JobRecord record, const std::optional<JobRecord>& earlier) {
+  record.started = earlier ? earlier->started : utc_now();
+  record.supervisor_pid = getpid();
+  if (!earlier) return record;
+  record.attempts = earlier->attempts;
+  record.wall_seconds = earlier->wall_seconds;
+  record.cpu_seconds = earlier->cpu_seconds;
+  record.peak_memory = earlier->peak_memory;
+  record.outputs = earlier->outputs;
+  record.chosen = earlier->chosen;
+  record.warnings = earlier->warnings;
+  record.incidents = earlier->incidents;
+  return record;
+}
+
+class Run : public WorkerObserver {
+ public:
+  Run(const JobType& type, const JobRequest& request, JobFolder& folder, const EventObserver& observer)
+      : type_(type),
+        request_(request),
+        folder_(folder),
+        observer_(observer),
+        record_(continued(request.record, folder.earlier_run())) {}
+
+  JobRecord complete() && {
+    try {
+      save();
+      conclude(supervise({.arguments = {"frazil", std::string(kWorkerFlag), folder_.path()},
+                          .stall_timeout = request_.stall_timeout,
+                          .shared_descriptor = folder_.lock().descriptor()},
+                         *this));
+      publish();
+    } catch (const std::exception&) {
+      give_up(current_failure(folder_.path()));
+    }
+    if (record_.state == JobState::kFailed && folder_.restore_replaced()) {
+      observer_(NoteEvent{"The earlier results in " + folder_.path().string() + " are untouched."});
+    }
+    return std::move(record_);
+  }
+
+  void worker_started(int pid) override {
+    record_.worker_pid = pid;
+    step_ = {.step = "Starting"};
+    emit(StartEvent{.type = type_.name, .attempt = ++record_.attempts});
+    save();
+  }
+
+  void message(std::string_view line) override {
+    const std::optional<Event> event = parse_event(line);
+    if (event) {
+      std::visit([this](const auto& held) { take(held); }, *event);
+      observer_(*event);
+    }
+    if (!event || !std::holds_alternative<ReportEvent>(*event)) log().append(line);
+  }
+
+  void progress(std::uint64_t units) override {
+    progress_is_new_ |= units != step_.done;
+    step_.done = units;
+  }
+
+  void tick() override {
+    folder_.lock().renew();
+    observer_(step_);
+    if (Clock::now() - ticked_ < kSaveInterval) return;
+    ticked_ = Clock::now();
+    if (std::exchange(progress_is_new_, false)) log().append(event_line(step_));
+    if (record_is_new_) save();
+  }
+
+  void stopping() override {
+    emit(NoteEvent{"Stopping at the next checkpoint. Interrupt again to stop at once."});
+  }
+
+  void worker_ended(const WorkerEnd& end, bool will_restart) override {
+    record_.worker_pid = 0;
+    record_.cpu_seconds += end.cpu_seconds;
+    record_.peak_memory = std::max(record_.peak_memory, end.peak_memory);
+    if (end.fate != WorkerFate::kExited) folder_.remove_unfinished(record_.outputs);
+    if (!end.was_lost()) return;
+    record_.incidents.push_back({utc_now(), step_.step, end.cause, will_restart});
+    emit(record_.incidents.back());
+  }
+
+ private:
+  void take(const auto& /*event that changes nothing*/) {}
+  void take(const StepEvent& event) { step_ = {.step = event.step, .total = event.total}; }
+  void take(const ReportEvent& event) { report_body_ = event.html; }
+  void take(const Failure& failure) { record_.failure = failure; }
+
+  void take(const WarningEvent& event) {
+    // A resumed worker repeats its predecessor's.
+    if (std::ranges::count(record_.warnings, event.text) == 0) record_.warnings.push_back(event.text);
+    record_is_new_ = true;
+  }
+
+  void take(const ResultEvent& event) {
+    if (!event.label.empty() && std::ranges::count(record_.headlines, event.name, &Headline::name) == 0) {
+      record_.headlines.push_back({event.name, event.label, event.unit});
+    }
+    record_.results.set(event.name, event.value);
+    record_is_new_ = true;
+  }
+
+  void take(const ChoiceEvent& event) {
+    record_.chosen[event.name] = {event.value, event.unit, event.reason};
+    record_is_new_ = true;
+  }
+
+  void take(const Output& output) {
+    if (std::ranges::count(record_.outputs, output.name, &Output::name) == 0)
+      record_.outputs.push_back(output);
+    record_is_new_ = true;
+    folder_.discard_replaced();  // The input has proved good, and the new results may need the room.
+  }
+
+  EventLog& log() {
+    if (!log_) log_.emplace(folder_.path() / kEventsFile);
+    return *log_;
+  }
+
+  void emit(const Event& event) {
+    observer_(event);
+    log().append(event_line(event));
+  }
+
+  void update_wall_time() {
+    const Clock::time_point now = Clock::now();
+    record_.wall_seconds += std::chrono::duration<double>(now - std::exchange(timed_, now)).count();
+  }
+
+  void save() {
+    update_wall_time();
+    write_record(folder_.path(), record_);
+    record_is_new_ = false;
+  }
+
+  void conclude(const WorkerEnd& end) {
+    if (record_.failure) {
+      record_.state = JobState::kFailed;
+    } else if (end.fate == WorkerFate::kStopped) {
+      record_.state = JobState::kInterrupted;
+    } else if (end.fate == WorkerFate::kExited && end.status == 0) {
+      record_.state = JobState::kDone;
+    } else {
+      const std::string cause =
+          end.was_lost() ? end.cause : "exited with status " + std::to_string(end.status);
+      const bool is_slow = end.fate == WorkerFate::kStalled || end.fate == WorkerFate::kUnkillable;
+      record_.state = JobState::kFailed;
+      record_.failure = {type_.name, "gave up at step '" + step_.step + "', where its last worker " + cause,
+                         std::string(is_slow ? "Check the disks that it uses, or raise --stall-timeout."
+                                             : "Check that it has enough memory, or lower --memory.") +
+                             " The same command continues from the last checkpoint."};
+      emit(*record_.failure);
+    }
+  }
+
+  /// Writing job.json is the commit, so all that a finished job needs comes before it.
+  void publish() {
+    const bool is_done = record_.state == JobState::kDone;
+    record_.supervisor_pid = record_.worker_pid = 0;
+    record_.finished = utc_now();
+    if (is_done) {
+      std::erase_if(record_.outputs,
+                    [&](const Output& output) { return !exists(folder_.path() / output.file); });
+      folder_.discard_replaced();
+    }
+    update_wall_time();
+    write_file(folder_.path() / kReportFile, report_page(type_, record_, report_body_));
+    emit(EndEvent{record_.state});
+    save();
+    std::error_code harmless;
+    if (is_done) remove(folder_.path() / kCheckpointFile, harmless);
+  }
+
+  /// For a failure of the supervisor's own, most likely a full disk, which may keep it from being recorded.
+  void give_up(const Failure& failure) {
+    if (!record_.failure) record_.failure = failure;
+    record_.state = JobState::kFailed;
+    record_.supervisor_pid = record_.worker_pid = 0;
+    record_.finished = utc_now();
+    try {
+      folder_.remove_unfinished(record_.outputs);
+      std::filesystem::remove(folder_.path() / kReportFile);
+      save();
+    } catch (const std::exception&) {
+      observer_(WarningEvent{"The failure could not be recorded in job.json."});
+    }
+  }
+
+  const JobType& type_;
+  const JobRequest& request_;
+  JobFolder& folder_;
+  const EventObserver& observer_;
+  JobRecord record_;
+  std::optional<EventLog> log_;
+  ProgressEvent step_;
+  std::string report_body_;
+  Clock::time_point ticked_ = Clock::now(), timed_ = ticked_;
+  bool progress_is_new_ = false, record_is_new_ = false;
+};
+
+}  // namespace
+
+JobRecord run_supervised(const JobType& type, const JobRequest& request, const EventObserver& observer) {
+  JobFolder folder(type, request);
+  if (const auto& earlier = folder.earlier_run(); earlier && earlier->state == JobState::kDone) {
+    observer(NoteEvent{"This job has already finished here. Add --overwrite to run it again."});
+    std::filesystem::remove(folder.path() / kCheckpointFile);
+    return *earlier;
+  }
+  return Run(type, request, folder, observer).complete();
+}
+
+}  // namespace frazil

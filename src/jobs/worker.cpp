@@ -1,0 +1,45 @@
+#include "jobs/worker.hpp"
+
+#include "compute/parallel.hpp"
+#include "host/worker_link.hpp"
+#include "jobs/events.hpp"
+#include "jobs/job.hpp"
+
+namespace frazil {
+namespace {
+
+void run(std::span<const JobType> types, const std::filesystem::path& folder, WorkerLink& link) {
+  std::optional<JobRecord> record = read_record(folder);
+  if (!record) throw Error(folder / kRecordFile, "was removed while its job ran", "Run the job again.");
+  // A worker that replaces a lost one may start hours after the supervisor looked at the inputs.
+  for (auto& entry : record->inputs) {
+    for (Source& source : entry.second) source.fingerprint = file_fingerprint(source.file);
+  }
+  const JobType& type = find_job_type(types, record->type);
+  set_thread_count(record->threads);
+  Job job(type, *record, folder, link);
+  if (type.estimate) {
+    const Resources needs = type.estimate(job);
+    job.require_memory(needs.memory_bytes, needs.remedy);
+  }
+  type.run(job);
+  link.send(event_line(ReportEvent{job.report().html()}));
+}
+
+}  // namespace
+
+int run_worker(std::span<const JobType> types, const std::filesystem::path& folder, int link_descriptor) {
+  WorkerLink link(link_descriptor);
+  try {
+    run(types, folder, link);
+    return 0;
+  } catch (const Stopped&) {
+    return kStoppedStatus;
+  } catch (const std::exception&) {
+    const Failure failure = current_failure(folder);
+    link.send(event_line(failure));
+    return failure.exit_status();
+  }
+}
+
+}  // namespace frazil

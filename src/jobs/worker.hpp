@@ -1,0 +1,21 @@
+#pragma once
+
+#include <filesystem>
+#include <span>
+#include <string_view>
+
+#include "jobs/job_type.hpp"
+
+namespace frazil {
+
+/// The supervisor starts its worker as `frazil --worker FOLDER DESCRIPTOR`.
+inline constexpr std::string_view kWorkerFlag = "--worker";
+
+/// Unwinds a job that was asked to stop, once its checkpoint is saved. It is no std::exception, so that no
+/// handler of errors takes it for one.
+struct Stopped {};
+
+/// Runs the job that the folder's job.json describes, and returns the worker's exit status.
+int run_worker(std::span<const JobType> types, const std::filesystem::path& folder, int link_descriptor);
+
+}  // namespace frazil

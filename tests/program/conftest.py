@@ -1,0 +1,113 @@
+"""Fixtures for tests that run the program as a user would.
+
+FRAZIL_PROGRAM names the program (by default bin/frazil), and FRAZIL_DATA the folder of public data.
+"""
+
+import json
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+REPOSITORY = Path(__file__).resolve().parents[2]
+TIMEOUT = 600  # seconds; it only keeps a hung test from hanging the suite
+
+
+class Frazil:
+    """Runs the program in `folder`. Keywords go to subprocess, and `env` adds to the environment."""
+
+    def __init__(self, program, folder):
+        self.program = program
+        self.folder = folder
+        self._processes = []
+
+    def start(self, *arguments, env=None, **options):
+        defaults = {"cwd": self.folder, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        process = subprocess.Popen(
+            [self.program, *map(str, arguments)],
+            stdin=subprocess.DEVNULL,
+            env=os.environ | (env or {}),
+            encoding="utf-8",
+            errors="replace",
+            **(defaults | options),
+        )
+        self._processes.append(process)
+        return process
+
+    def __call__(self, *arguments, status=0, **options):
+        """Runs to the end and checks the exit status, unless `status` is None."""
+        process = self.start(*arguments, **options)
+        stdout, stderr = process.communicate(timeout=TIMEOUT)
+        assert status in (None, process.returncode), f"exit {process.returncode}:\n{stderr}"
+        return subprocess.CompletedProcess(process.args, process.returncode, stdout, stderr)
+
+    def refuses(self, *arguments, **options):
+        """Expects exit status 2, and returns the message."""
+        return self(*arguments, status=2, **options).stderr
+
+    def record(self, job):
+        return json.loads((self.folder / job / "job.json").read_text())
+
+    def results(self, job):
+        return self.record(job)["results"]
+
+    def events(self, job):
+        """The whole lines of events.jsonl so far."""
+        file = self.folder / job / "events.jsonl"
+        lines = file.read_bytes().split(b"\n")[:-1] if file.exists() else []
+        return [json.loads(line) for line in lines]
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        for process in self._processes:
+            with process:
+                process.kill()
+
+
+@pytest.fixture(scope="session")
+def program():
+    path = Path(os.environ.get("FRAZIL_PROGRAM", REPOSITORY / "bin/frazil")).resolve()
+    assert path.is_file(), f"{path} is missing: run make, or set FRAZIL_PROGRAM"
+    return path
+
+
+@pytest.fixture
+def frazil(program, tmp_path):
+    """Runs the program in the test's tmp_path."""
+    with Frazil(program, tmp_path) as runner:
+        yield runner
+
+
+@pytest.fixture(scope="module")
+def module_frazil(program, tmp_path_factory):
+    """The same in a folder that a module's tests share, for jobs that several of them look at."""
+    with Frazil(program, tmp_path_factory.mktemp("shared")) as runner:
+        yield runner
+
+
+@pytest.fixture(scope="session")
+def data():
+    folder = os.environ.get("FRAZIL_DATA", "")
+    if not os.path.isdir(folder):
+        pytest.skip("FRAZIL_DATA names no folder of public data")
+    return Path(folder).resolve()
+
+
+@pytest.fixture(scope="session")
+def relion():
+    """Runs a RELION program, from RELION_BIN or else the path: relion("relion_project", ..., cwd=folder)."""
+    found = shutil.which("relion_reconstruct", path=os.environ.get("RELION_BIN"))
+    if found is None:
+        pytest.skip("RELION is not installed")
+
+    def run(name, *arguments, cwd):
+        command = [Path(found).with_name(name), *map(str, arguments)]
+        done = subprocess.run(command, cwd=cwd, capture_output=True, text=True, timeout=TIMEOUT, check=False)
+        assert done.returncode == 0, done.stdout + done.stderr
+        return done
+
+    return run
