@@ -15,7 +15,6 @@ dependencies:
   - tbb-devel
   - eigen
   - gemmi=0.7
-  - cli11
   - nlohmann_json
   - pugixml
   - yaml-cpp
@@ -34,6 +33,8 @@ dependencies:
   - scipy
   - mrcfile
   - pytest
-  - clang-tools
+  - clang-tools=22
+  - clang-22  # for the built-in headers that clang-tidy needs
+  - shellcheck
   - ruff
   - mypy

@@ -1,0 +1,63 @@
+# Every target first fetches the toolchain into .toolchain/, if it is not there. See docs/development.md.
+
+TOOLS := $(CURDIR)/.toolchain/env/bin
+export PATH := $(TOOLS):$(PATH)
+
+# These would mix another compiler's or Python's files into the toolchain's.
+unexport CFLAGS CXXFLAGS CPPFLAGS LDFLAGS CPATH C_INCLUDE_PATH CPLUS_INCLUDE_PATH LIBRARY_PATH LD_LIBRARY_PATH
+unexport CMAKE_PREFIX_PATH PYTHONHOME PYTHONPATH
+export PYTHONNOUSERSITE := 1
+
+JOBS ?= $(shell env -u OMP_NUM_THREADS nproc)
+WERROR ?= OFF
+SOURCES = $(shell find src tests bench -name '*.cpp' -o -name '*.hpp')
+
+.PHONY: all toolchain configure demo test test-full bench docs format lint clean
+.NOTPARALLEL:
+
+all: configure
+	@cmake --build --preset release -j $(JOBS) --target frazil
+	@cmp -s build/release/frazil bin/frazil || install -D build/release/frazil bin/frazil
+
+toolchain:
+	@bash scripts/toolchain.sh
+
+configure: toolchain
+	@cmake --preset release --log-level=WARNING -DCMAKE_COMPILE_WARNING_AS_ERROR=$(WERROR) >/dev/null
+
+demo: all
+	bin/frazil demo --out demo
+
+test: all
+	@cmake --build --preset release -j $(JOBS)
+	@python scripts/run_tests.py build/release $(ARGS)
+
+test-full: all
+	@cmake --build --preset release -j $(JOBS)
+	@python scripts/run_tests.py build/release --full
+	@cmake --preset sanitize --log-level=WARNING >/dev/null
+	@cmake --build --preset sanitize -j $(JOBS)
+	@python scripts/run_tests.py build/sanitize --sanitized
+
+bench: all
+	@python bench/run.py $(ARGS)
+
+docs: all
+	bin/frazil help --markdown >docs/jobs.md
+
+format: toolchain
+	@clang-format -i $(SOURCES)
+	@ruff format --quiet
+	@ruff check --quiet --select I --fix
+
+lint: configure
+	python scripts/check_layers.py
+	@echo clang-format && clang-format --dry-run --Werror $(SOURCES)
+	ruff format --check
+	ruff check
+	mypy
+	shellcheck scripts/*.sh .ci/run
+	python scripts/tidy.py --jobs $(JOBS) $(ARGS)
+
+clean:
+	rm -rf bin build demo

@@ -1,0 +1,65 @@
+"""Runs the C++ tests and the Python tests of one build, and counts them together."""
+
+import argparse
+import os
+import shutil
+import subprocess
+import sys
+from collections import Counter
+from pathlib import Path
+from xml.etree import ElementTree
+
+ROOT = Path(__file__).resolve().parents[1]
+
+
+def outcome(case: ElementTree.Element) -> str:
+    if case.find("failure") is not None or case.find("error") is not None:
+        return "failed"
+    # GoogleTest marks a DISABLED_ test as not run.
+    return "skipped" if case.find("skipped") is not None or case.get("status") == "notrun" else "passed"
+
+
+def summarise(reports: Path, runners_passed: bool, allow_skips: bool) -> int:
+    """Prints the count of the tests in a folder of JUnit reports, and returns the exit status."""
+    counts: Counter[str] = Counter()
+    for report in sorted(reports.glob("*.xml")):
+        for case in ElementTree.parse(report).iter("testcase"):
+            counts[result := outcome(case)] += 1
+            if result != "passed":
+                print(f"{result}: {case.get('classname')}.{case.get('name')}")
+    if not runners_passed:
+        counts["failed"] = max(counts["failed"], 1)  # A program that crashes writes no report.
+    has_forbidden_skips = counts["skipped"] > 0 and not allow_skips
+    if has_forbidden_skips:
+        print("No test may be skipped here. Set FRAZIL_DATA and install RELION.")
+    print(f"{counts['passed']} passed, {counts['failed']} failed, {counts['skipped']} skipped")
+    return int(counts["failed"] > 0 or counts["passed"] == 0 or has_forbidden_skips)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("build", type=Path, help="the build's folder")
+    parser.add_argument("--no-skips", action="store_true", help="fail if a test is skipped")
+    kinds = parser.add_mutually_exclusive_group()
+    kinds.add_argument("--full", action="store_true", help="add the tests marked full")
+    kinds.add_argument("--sanitized", action="store_true", help="leave out the tests marked unsanitized")
+    arguments = parser.parse_args()
+
+    build = arguments.build.resolve()
+    reports = build / "test-reports"
+    shutil.rmtree(reports, ignore_errors=True)
+    reports.mkdir()
+    # Property tests take the same cases every time, unless the caller sets RC_PARAMS.
+    environment = {"RC_PARAMS": "seed=1", **os.environ}
+    environment |= {"GTEST_OUTPUT": f"xml:{reports}/", "FRAZIL_PROGRAM": str(build / "frazil")}
+    markers = "" if arguments.full else "not full and not unsanitized" if arguments.sanitized else "not full"
+    commands = [
+        ["ctest", "--test-dir", str(build), "--output-on-failure", "--no-tests=error"],
+        [sys.executable, "-m", "pytest", "-q", "-m", markers, f"--junitxml={reports}/pytest.xml"],
+    ]
+    statuses = [subprocess.call(command, cwd=ROOT, env=environment) for command in commands]
+    return summarise(reports, not any(statuses), not arguments.no_skips)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

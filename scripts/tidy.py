@@ -1,0 +1,94 @@
+"""Runs clang-tidy on the C++ files that changed last: uncommitted ones, then those of the newest commits.
+
+It takes seconds a file, so their number is bounded, and with it the time, however large the project is.
+"""
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from check_layers import INCLUDE, ROOT
+
+MOST_FILES = 80
+RECENT_SECONDS = 24 * 3600  # before the newest commit
+
+
+def git(root: Path, *words: str) -> list[str]:
+    command = ["git", "-c", "core.quotePath=false", *words]
+    return subprocess.check_output(command, cwd=root, text=True).splitlines()
+
+
+def changed_files(root: Path) -> list[Path]:
+    """Newest first."""
+    since = int(git(root, "log", "-1", "--format=%ct")[0]) - RECENT_SECONDS
+    names = git(root, "diff", "--name-only", "HEAD") + git(root, "ls-files", "--others", "--exclude-standard")
+    names += git(root, "log", f"--max-age={since}", "--name-only", "--format=")
+    return [root / name for name in dict.fromkeys(names) if name.endswith((".cpp", ".hpp"))]
+
+
+def includes(file: Path, root: Path) -> set[Path]:
+    """The file, and those of the project that it includes, however indirectly."""
+    found, waiting = {file}, [file]
+    while waiting:
+        current = waiting.pop()
+        names = [name for mark, name in INCLUDE.findall(current.read_text(encoding="utf-8")) if mark == '"']
+        headers = {
+            folder / name for name in names for folder in (current.parent, root / "src", root / "tests")
+        }
+        waiting += [header for header in headers - found if header.is_file()]
+        found.update(waiting)
+    return found
+
+
+def units_for(files: Iterable[Path], units: list[Path], root: Path) -> list[Path]:
+    """The translation units to check. A header goes through its own source, or else one that uses it."""
+    chosen: dict[Path, None] = {}
+    for file in files:
+        candidates = [unit for unit in (file.with_suffix(".cpp"), *chosen, *units) if unit in units]
+        if file.is_file() and (unit := next((u for u in candidates if file in includes(u, root)), None)):
+            chosen[unit] = None
+    return list(chosen)
+
+
+def check(unit: Path, build: Path) -> bool:
+    done = subprocess.run(
+        ["clang-tidy", "-p", build, "--quiet", unit], capture_output=True, text=True, check=False
+    )
+    if done.returncode != 0:
+        print(done.stdout + done.stderr, flush=True)
+    return done.returncode == 0
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("paths", nargs="*", type=Path, help="check all of these files and folders instead")
+    parser.add_argument("--build", type=Path, default=ROOT / "build/release", help="a configured build")
+    parser.add_argument("--jobs", type=int, default=len(os.sched_getaffinity(0)))
+    arguments = parser.parse_args()
+    if missing := [path for path in arguments.paths if not path.exists()]:
+        parser.error(f"there is no {missing[0]}")
+
+    commands = json.loads((arguments.build / "compile_commands.json").read_text(encoding="utf-8"))
+    compiled = {Path(command["file"]).resolve() for command in commands}
+    units = sorted(unit for unit in compiled if not unit.is_relative_to(arguments.build.resolve()))
+    if arguments.paths:
+        named = [file for path in arguments.paths for file in sorted(path.rglob("*.[ch]pp")) or [path]]
+        chosen = units_for((file.resolve() for file in named), units, ROOT)
+    else:
+        chosen = units_for(changed_files(ROOT) if (ROOT / ".git").exists() else units, units, ROOT)
+        if len(chosen) > MOST_FILES:
+            print(f"{len(chosen)} files changed; `make lint ARGS='src tests'` checks those left out here.")
+            del chosen[MOST_FILES:]
+    with ThreadPoolExecutor(arguments.jobs) as pool:
+        passed = sum(pool.map(lambda unit: check(unit, arguments.build), chosen))
+    print(f"clang-tidy: {passed} of {len(chosen)} files are clean")
+    return int(passed < len(chosen))
+
+
+if __name__ == "__main__":
+    sys.exit(main())

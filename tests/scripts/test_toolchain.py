@@ -1,0 +1,151 @@
+"""scripts/toolchain.sh, with a stand-in for the package manager and a release server on loopback."""
+
+import hashlib
+import re
+import shutil
+import subprocess
+import threading
+from functools import partial
+from http.server import HTTPServer, SimpleHTTPRequestHandler
+from pathlib import Path
+
+import pytest
+
+REPOSITORY = Path(__file__).resolve().parents[2]
+BASICS = ["awk", "basename", "bash", "cat", "chmod", "cut", "dirname", "mkdir", "mv", "rm", "sed"]
+BASICS += ["sha256sum", "tr", "uname"]
+MANAGER = b"""#!/bin/sh
+echo "${0##*/} $*" >>"$CALLS"
+case "$*" in *"$UNAVAILABLE"*) exit 1 ;; esac
+mkdir -p "$5/bin"
+"""
+
+
+class Machine:
+    """A checkout on a machine whose path holds only the basic tools."""
+
+    def __init__(self, folder, address):
+        self.folder, self.address = folder, address
+        self.checkout = folder / "checkout"
+        for name in ("checkout/scripts", "path", "release"):
+            (folder / name).mkdir(parents=True)
+        for name in ("scripts/toolchain.sh", "environment.yml", "environment.lock.yml"):
+            shutil.copy(REPOSITORY / name, self.checkout / name)
+        self.install(*BASICS)
+
+    def install(self, *tools):
+        for tool in tools:
+            (self.folder / "path" / tool).symlink_to(shutil.which(tool))
+
+    def install_manager(self, name):
+        (self.folder / "path" / name).write_bytes(MANAGER)
+        (self.folder / "path" / name).chmod(0o755)
+
+    def publish(self, content=MANAGER, checksum="{}"):
+        (self.folder / "release/micromamba-linux-64").write_bytes(content)
+        digest = hashlib.sha256(MANAGER).hexdigest()
+        (self.folder / "release/micromamba-linux-64.sha256").write_text(checksum.format(digest))
+
+    def set_up(self, unavailable="nothing-is"):
+        environment = {
+            "PATH": str(self.folder / "path"),
+            "FRAZIL_MICROMAMBA_URL": self.address,
+            "CALLS": self.folder / "calls",
+            "UNAVAILABLE": unavailable,
+        }
+        command = ["bash", self.checkout / "scripts/toolchain.sh"]
+        return subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
+
+    def calls(self):
+        file = self.folder / "calls"
+        return [line.split() for line in file.read_text().splitlines()] if file.exists() else []
+
+
+@pytest.fixture
+def machine(tmp_path):
+    handler = partial(SimpleHTTPRequestHandler, directory=tmp_path / "release")
+    with HTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
+        try:
+            yield Machine(tmp_path, f"http://127.0.0.1:{server.server_port}")
+        finally:
+            server.shutdown()
+
+
+def packages(name):
+    return re.findall(r"^ +- (\S+)", (REPOSITORY / name).read_text().split("dependencies:")[1], re.MULTILINE)
+
+
+@pytest.mark.parametrize("manager", ["micromamba", "mamba", "conda"])
+def test_a_manager_on_the_path_installs_the_lock_once(machine, manager):
+    machine.install_manager(manager)
+    assert machine.set_up().returncode == 0
+    assert machine.set_up().stdout == ""
+    (call,) = machine.calls()
+    assert call[:2] == [manager, "create"]
+    assert call[call.index("--prefix") + 1] == str(machine.checkout / ".toolchain/env")
+    assert call[call.index("conda-forge") + 1 :] == packages("environment.lock.yml")
+
+
+@pytest.mark.parametrize("downloader", [name for name in ("curl", "wget") if shutil.which(name)])
+@pytest.mark.parametrize("checksum", ["{}", "{}  micromamba-linux-64\n"])
+def test_micromamba_is_downloaded_if_there_is_no_manager(machine, downloader, checksum):
+    machine.install(downloader)
+    machine.publish(checksum=checksum)
+    done = machine.set_up()
+    assert done.returncode == 0, done.stderr
+    assert (machine.checkout / ".toolchain/micromamba").read_bytes() == MANAGER
+    assert [call[0] for call in machine.calls()] == ["micromamba"]
+
+
+@pytest.mark.parametrize("release", [{"content": MANAGER + b"# altered\n"}, {"checksum": ""}])
+def test_a_download_that_fails_its_checksum_is_never_run(machine, release):
+    machine.install("curl")
+    machine.publish(**release)
+    done = machine.set_up()
+    assert done.returncode == 1
+    assert "does not match its published checksum" in done.stderr
+    assert machine.calls() == []
+    assert list((machine.checkout / ".toolchain").iterdir()) == []
+
+
+def test_a_failed_download_says_what_to_do_and_can_be_tried_again(machine):
+    assert "neither curl nor wget" in machine.set_up().stderr
+    machine.install("curl")
+    assert f"cannot download {machine.address}/micromamba-linux-64." in machine.set_up().stderr
+    machine.publish()
+    assert machine.set_up().returncode == 0
+
+
+def test_the_environment_is_solved_if_a_locked_build_is_gone(machine):
+    machine.install_manager("micromamba")
+    assert machine.set_up(unavailable=packages("environment.lock.yml")[0]).returncode == 0
+    _, solved = machine.calls()
+    assert solved[solved.index("conda-forge") + 1 :] == packages("environment.yml")
+
+
+def test_a_failed_install_is_not_taken_for_a_toolchain(machine):
+    machine.install_manager("micromamba")
+    assert machine.set_up(unavailable="ninja").returncode == 1
+    assert machine.set_up().returncode == 0
+    assert len(machine.calls()) == 3
+
+
+def test_a_new_lock_or_a_moved_checkout_is_fetched_again(machine):
+    machine.install_manager("micromamba")
+    machine.set_up()
+    with (machine.checkout / "environment.lock.yml").open("a") as lock:
+        lock.write("  - libtiff=4.7.1=h0_0\n")
+    machine.set_up()
+    assert machine.calls()[1][-1] == "libtiff=4.7.1=h0_0"
+    machine.checkout = machine.checkout.rename(machine.folder / "moved")
+    machine.set_up()
+    assert str(machine.checkout / ".toolchain/env") in machine.calls()[2]
+
+
+def test_the_lock_pins_every_package_and_holds_no_address():
+    locked = packages("environment.lock.yml")
+    assert all(re.fullmatch(r"[\w.-]+=[\w.]+=\w+", package) for package in locked)
+    wanted = {re.split("[<>=]", package)[0] for package in packages("environment.yml")}
+    assert wanted <= {package.split("=")[0] for package in locked}
+    assert "//" not in (REPOSITORY / "environment.lock.yml").read_text()
