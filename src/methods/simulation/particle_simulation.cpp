@@ -31,6 +31,7 @@ OpticsGroup make_optics(const SimulationSettings& settings, int group) {
 
 std::vector<ImageContent> shuffled_contents(const SimulationSettings& settings) {
   constexpr std::array kJunk{ImageContent::kIce, ImageContent::kAggregate, ImageContent::kContaminant};
+  if (settings.snr == 0) return std::vector(settings.count, ImageContent::kIce);
   std::vector<ImageContent> contents(settings.count, ImageContent::kParticle);
   const auto junk =
       static_cast<std::size_t>(std::llround(settings.junk * static_cast<double>(settings.count)));
@@ -162,7 +163,7 @@ void ParticleSimulation::read(std::size_t index, std::span<float> pixels) const 
   const Particle& particle = truth_.particles[index];
   const Group& group = groups_[particle.group];
   require(pixels.size() == group.background.size(), "room for one image");
-  const ImageContent content = settings_.snr > 0 ? contents_[index] : ImageContent::kIce;
+  const ImageContent content = contents_[index];
   Random random({settings_.seed, kImageStream, index});
   const Volume image =
       render(particle, content, content == ImageContent::kContaminant ? group.contaminant : group.specimen,

@@ -1,0 +1,29 @@
+// The parts of a report by which a map is judged.
+#pragma once
+
+#include <string>
+
+#include "core/particles.hpp"
+#include "core/symmetry.hpp"
+#include "jobs/report/report.hpp"
+#include "methods/maps/assessment.hpp"
+
+namespace frazil {
+
+/// A square image for a gallery, cropped in Fourier space if it is larger than a page can show.
+Picture to_picture(const Volume& image, std::string label = {});
+
+/// A map's central slices and its projections, along x, y and z.
+Gallery map_gallery(std::string title, const Volume& map);
+
+/// Shell curves against resolution, with the 0.143 line. `extent` is the box's length in Å.
+Plot fsc_plot(std::string title, double extent,
+              const std::vector<std::pair<std::string, ShellCurve>>& curves);
+
+/// The FSC curves, the directional FSC, the Guinier plot, and pictures of the map and its mask.
+void report_map(Report& report, const Volume& map, const MapAssessment& assessment);
+
+/// The heat map of viewing directions, and the histogram of Ctf::scale unless all are equal.
+void report_particles(Report& report, const ParticleSet& set, const Symmetry& symmetry);
+
+}  // namespace frazil

@@ -1,0 +1,121 @@
+#include "jobs/simulation_output.hpp"
+
+#include <algorithm>
+#include <array>
+#include <format>
+
+#include "compute/parallel.hpp"
+#include "formats/image_names.hpp"
+#include "formats/mrc.hpp"
+#include "formats/particle_columns.hpp"
+#include "jobs/map_report.hpp"
+#include "methods/maps/filter.hpp"
+
+namespace frazil {
+namespace {
+
+constexpr std::size_t kImagesPerThread = 8;
+/// Particles are dealt to made-up micrographs, by which RELION groups them.
+constexpr std::size_t kPerMicrograph = 200;
+
+std::string_view content_name(ImageContent content) {
+  constexpr std::array<std::string_view, 4> kNames = {"particle", "ice", "aggregate", "contaminant"};
+  return kNames.at(static_cast<std::size_t>(content));
+}
+
+/// Writes one stack for each optics group, and returns the images' names.
+Column write_images(Job& job, const ParticleSimulation& simulation, PixelType type) {
+  const auto& [optics, particles] = simulation.truth();
+  const std::filesystem::path folder = job.output("stacks");
+  Column names("rlnImageName");
+  job.progress().begin("Drawing particles", particles.size());
+  for (int group = 0; group < std::ssize(optics); ++group) {
+    const std::size_t end = names.size() + std::ranges::count(particles, group, &Particle::group);
+    const Shape image = Shape::square(optics[group].box);
+    const std::filesystem::path file = folder / std::format("group_{:02}.mrcs", group + 1);
+    const std::string path = job.table_path(file);
+    MrcStackWriter stack(file, image, optics[group].pixel_size, type);
+    std::vector<float> pixels;
+    while (names.size() < end) {
+      const std::size_t first = names.size(), count = std::min(end - first, kImagesPerThread * job.threads());
+      pixels.resize(count * image.size());
+      parallel_for(count, [&](std::size_t i) {
+        simulation.read(first + i, std::span(pixels).subspan(i * image.size(), image.size()));
+      });
+      for (std::size_t i = 0; i < count; ++i)
+        names.push_back(format_image_name(static_cast<std::uint32_t>(stack.count() + i), path));
+      stack.append(pixels);
+      job.progress().advance(count);
+    }
+    stack.commit();
+  }
+  return names;
+}
+
+/// The true table. Its scales are not rlnCtfScalefactor: a reconstruction from the true poses should know no
+/// more.
+ParticleTable truth_table(const ParticleSimulation& simulation, Column image_names) {
+  const std::vector<Particle>& particles = simulation.truth().particles;
+  ParticleTable table = to_particle_table(simulation.truth(), "unnamed.mrcs");
+  table.rows.set(std::move(image_names));
+  table.rows.find("rlnCtfScalefactor")->rename("frazilTrueScale");
+  Column micrographs("rlnMicrographName"), contents("frazilTrueContent");
+  for (std::size_t i = 0; i < particles.size(); ++i) {
+    micrographs.push_back(
+        std::format("simulated_{:02}_{:05}.mrc", particles[i].group + 1, i / kPerMicrograph + 1));
+    contents.push_back(content_name(simulation.content(i)));
+  }
+  table.rows.set(std::move(micrographs));
+  table.rows.set(std::move(contents));
+  return table;
+}
+
+void report_simulation(Job& job, const ParticleSimulation& simulation, const Volume& truth) {
+  constexpr std::size_t kShown = 16;
+  constexpr double kLowPass = 20;
+  const ParticleSet& set = simulation.truth();
+  Gallery gallery{.title = "The first images",
+                  .columns = 8,
+                  .caption = std::format("As written, and then low-passed to {} Å.", kLowPass)};
+  std::vector<Picture> filtered;
+  for (std::size_t i = 0; i < std::min(kShown, set.particles.size()); ++i) {
+    const OpticsGroup& optics = set.optics[set.particles[i].group];
+    Volume image(Shape::square(optics.box), optics.pixel_size);
+    simulation.read(i, image.section(0));
+    if (i < kShown / 2) gallery.pictures.push_back(to_picture(image, std::to_string(i + 1)));
+    filtered.push_back(to_picture(low_passed(image, kLowPass),
+                                  std::format("{}, {}", i + 1, content_name(simulation.content(i)))));
+  }
+  std::ranges::move(filtered, std::back_inserter(gallery.pictures));
+  job.report().section("Simulation");
+  job.report().gallery(gallery);
+  job.report().gallery(map_gallery("True map", truth));
+  report_particles(job.report(), set, {});
+}
+
+}  // namespace
+
+std::vector<Output> simulation_outputs() {
+  return {
+      {"particles", DataKind::kParticles, "particles.star",
+       "The images with their CTFs and half sets, but no poses."},
+      {"truth", DataKind::kParticles, "truth.star", "The same with the true poses, contrast and content."},
+      {"truth_map", DataKind::kMap, "truth.mrc", "The true map, with the B-factor, on the images' grid."},
+      {"stacks", DataKind::kImages, "stacks/", "One stack for each optics group."}};
+}
+
+void write_simulation(Job& job, const ParticleSimulation& simulation, PixelType type) {
+  ParticleTable table = truth_table(simulation, write_images(job, simulation, type));
+  job.progress().begin("Writing the truth", 0);
+  write_particle_table(job.output("truth"), table);
+  for (const char* label : {"rlnAngleRot", "rlnAngleTilt", "rlnAnglePsi", "rlnOriginXAngst",
+                            "rlnOriginYAngst", "frazilTrueScale", "frazilTrueContent"}) {
+    table.rows.remove(label);
+  }
+  write_particle_table(job.output("particles"), table);
+  const Volume truth = simulation.truth_map();
+  write_volume(job.output("truth_map"), truth);
+  report_simulation(job, simulation, truth);
+}
+
+}  // namespace frazil

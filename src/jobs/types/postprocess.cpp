@@ -1,0 +1,167 @@
+#include <algorithm>
+#include <format>
+
+#include "formats/mrc.hpp"
+#include "formats/star.hpp"
+#include "jobs/map_output.hpp"
+#include "methods/maps/resample.hpp"
+
+namespace frazil {
+namespace {
+
+constexpr int kSmallestBox = 16;
+
+int longest_side(Shape shape) {
+  return std::max({shape.nx, shape.ny, shape.nz});
+}
+
+bool differ(double a, double b) {
+  return std::abs(a - b) > 1e-3 * std::max(a, b);
+}
+
+std::string grid_text(const MrcHeader& header) {
+  const auto [nx, ny, nz] = header.shape();
+  return std::format("{} × {} × {} voxels of {:.5g} Å", nx, ny, nz, header.pixel_size());
+}
+
+void check_grids(const MrcReader& a, const MrcReader& b, bool pixel_size_given) {
+  const MrcHeader &header = a.header(), &other = b.header();
+  const auto [nx, ny, nz] = header.shape();
+  if (std::min({nx, ny, nz}) < kSmallestBox) {
+    throw InputError(a.path().string(), "it has only " + grid_text(header),
+                     std::format("Give a 3D half map of at least {} voxels each way.", kSmallestBox));
+  }
+  if (header.shape() != other.shape() ||
+      (!pixel_size_given && differ(header.pixel_size(), other.pixel_size()))) {
+    throw InputError(
+        b.path().string(),
+        std::format("it has {}, but {} has {}", grid_text(other), a.path().string(), grid_text(header)),
+        "Give the two half maps of one refinement, or --pixel-size if a header is wrong.");
+  }
+  const Vec3 voxel = header.placement.voxel_size;
+  if (!pixel_size_given && (voxel.x <= 0 || differ(voxel.x, voxel.y) || differ(voxel.x, voxel.z))) {
+    throw InputError(a.path().string(),
+                     std::format("its header gives no single pixel size, but {:.5g} × {:.5g} × {:.5g} Å",
+                                 voxel.x, voxel.y, voxel.z),
+                     "Give it with --pixel-size.");
+  }
+}
+
+Volume read_half(const MrcReader& reader, double pixel_size) {
+  Volume half = reader.read_volume();
+  check_has_density(half, reader.path());
+  if (!half.shape().is_cube()) half = resize(half, longest_side(half.shape()), mean_of_faces(half));
+  half.pixel_size = pixel_size;
+  return half;
+}
+
+Mtf read_mtf(const std::filesystem::path& file, double detector_pixel_size) {
+  const std::vector<Table> tables = read_star(file);
+  const auto table =
+      std::ranges::find_if(tables, [](const Table& t) { return t.has("rlnMtfValue") && t.rows() > 1; });
+  if (table == tables.end()) {
+    throw InputError(file.string(), "it has no table of rlnMtfValue",
+                     "Give the detector's MTF as RELION takes it.");
+  }
+  Mtf mtf{table->numbers("rlnResolutionInversePixel"), table->numbers("rlnMtfValue")};
+  for (std::size_t row = 0; row < table->rows(); ++row) {
+    if (!(mtf.value[row] >= 1e-3 && mtf.value[row] <= 2)) {
+      table->reject(table->column("rlnMtfValue"), row, "a value from 0.001 to 2");
+    }
+    mtf.frequency[row] /= detector_pixel_size;
+    if (!std::isfinite(mtf.frequency[row]) || (row > 0 && mtf.frequency[row] <= mtf.frequency[row - 1])) {
+      table->reject(table->column("rlnResolutionInversePixel"), row, "a frequency above the row before's");
+    }
+  }
+  return mtf;
+}
+
+/// The first voxel's position once the map is padded to a cube and has its new pixel size.
+Vec3 padded_origin(const MrcHeader& header, double pixel_size) {
+  const Shape shape = header.shape();
+  const auto added = [&](int length) {
+    return std::floor(longest_side(shape) / 2.0) - std::floor(length / 2.0);
+  };
+  const double stretch = header.pixel_size() > 0 ? pixel_size / header.pixel_size() : 1;
+  return stretch * header.placement.origin -
+         pixel_size * Vec3{added(shape.nx), added(shape.ny), added(shape.nz)};
+}
+
+void run(Job& job) {
+  const Values& parameters = job.parameters();
+  const MrcReader a(job.input("half-a").file), b(job.input("half-b").file);
+  const MrcHeader& header = a.header();
+  check_grids(a, b, parameters.has("pixel-size"));
+  const double pixel_size =
+      parameters.has("pixel-size") ? parameters.real("pixel-size") : header.pixel_size();
+  if (!parameters.has("pixel-size")) job.chose("pixel-size", pixel_size, "from the header");
+  const int box = longest_side(header.shape());
+  job.require_memory(assessment_bytes(box), "Crop the half maps to a smaller box.");
+  if (!header.shape().is_cube())
+    job.progress().note(std::format("The maps were padded to a cube of {}.", box));
+
+  AssessmentSettings settings;
+  // A mask was made for the maps as their headers stand, and is recalibrated with them.
+  settings.mask = read_mask(job, box, header.pixel_size() > 0 ? header.pixel_size() : pixel_size);
+  if (settings.mask) settings.mask->pixel_size = pixel_size;
+  if (parameters.has("bfactor")) settings.sharpening.bfactor = parameters.real("bfactor");
+  if (job.has_input("mtf")) {
+    const bool given = parameters.has("mtf-pixel-size");
+    if (!given) job.chose("mtf-pixel-size", pixel_size, "the maps' own");
+    settings.sharpening.mtf =
+        read_mtf(job.input("mtf").file, given ? parameters.real("mtf-pixel-size") : pixel_size);
+  }
+
+  const MapSet maps = combine_halves(read_half(a, pixel_size), read_half(b, pixel_size));
+  if (std::ranges::equal(maps.half_a, maps.half_b)) {
+    throw InputError(b.path().string(),
+                     "it is identical to " + a.path().string() + ", so their FSC means nothing",
+                     "Give the two independent half maps, such as half_a.mrc and half_b.mrc.");
+  }
+  write_maps(job, maps, std::move(settings), padded_origin(header, pixel_size));
+}
+
+}  // namespace
+
+JobType postprocess_job() {
+  return {
+      .name = "postprocess",
+      .summary = "Measures the resolution of two half maps and sharpens their mean.",
+      .description =
+          "The resolution is where the FSC under the mask falls to 0.143, once phase randomisation has "
+          "removed the correlation that the mask adds. The sharpened map is weighted by that FSC, and its "
+          "B-factor is fitted from 10 Å to the resolution.\n\n"
+          "`refine` and `reconstruct` end with this step. Run it again to try another mask or B-factor, to "
+          "calibrate the pixel size, or on the half maps of another program.",
+      .example = "--half-a refined --half-b refined --mask mask.mrc --out post",
+      .inputs = {{.name = "half-a",
+                  .kind = DataKind::kMap,
+                  .help = "The first half map, unfiltered and unmasked."},
+                 {.name = "half-b", .kind = DataKind::kMap, .help = "The second half map, on the same grid."},
+                 mask_input(),
+                 {.name = "mtf",
+                  .help = "The detector's MTF, as a RELION STAR file, to divide the map by.",
+                  .optional = true}},
+      .parameters = {{.name = "bfactor",
+                      .help = "The B-factor to apply. A negative one sharpens.",
+                      .unit = "Å²",
+                      .automatic = "fitted to the Guinier plot",
+                      .minimum = -2000,
+                      .maximum = 2000},
+                     {.name = "pixel-size",
+                      .help = "A calibrated pixel size, in place of the headers'.",
+                      .unit = "Å",
+                      .automatic = "from the header",
+                      .minimum = 0.1,
+                      .maximum = 100},
+                     {.name = "mtf-pixel-size",
+                      .help = "The detector's own pixel size at the specimen, if the particles were binned.",
+                      .unit = "Å",
+                      .automatic = "the maps' own",
+                      .minimum = 0.1,
+                      .maximum = 100}},
+      .outputs = map_outputs(),
+      .run = run};
+}
+
+}  // namespace frazil
