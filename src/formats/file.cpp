@@ -174,6 +174,14 @@ void ScratchFile::read(std::uint64_t offset, std::span<std::byte> bytes) const {
   read_at(descriptor_, folder_, offset, bytes);
 }
 
+void check_fits_memory(const fs::path& path, std::uint64_t bytes) {
+  if (bytes <= static_cast<std::uint64_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE))) return;
+  throw InputError(
+      path,
+      "needs " + std::to_string(bytes >> 30U) + " GB to load, which is more memory than this machine has",
+      "Check that this is the file you meant; if so, make it smaller or use a larger machine.");
+}
+
 void write_file(const fs::path& path, std::string_view content) {
   OutputFile file(path);
   file.write(content);

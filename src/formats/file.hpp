@@ -94,6 +94,9 @@ class ScratchFile {
   std::uint64_t size_ = 0;
 };
 
+/// Throws InputError if loading `path` would take more bytes than this machine has.
+void check_fits_memory(const std::filesystem::path& path, std::uint64_t bytes);
+
 /// Writes a whole file through OutputFile.
 void write_file(const std::filesystem::path& path, std::string_view content);
 

@@ -1,7 +1,5 @@
 #include "formats/mrc.hpp"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <cmath>
 #include <cstring>
@@ -172,15 +170,6 @@ MrcHeader interpret(const fs::path& path, RawHeader raw, std::uint64_t file_byte
   return header;
 }
 
-void check_fits_memory(const fs::path& path, Shape shape) {
-  const auto memory = static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
-  if (shape.size() <= memory / sizeof(float)) return;
-  throw InputError(path,
-                   "needs " + std::to_string(shape.size() * sizeof(float) >> 30U) +
-                       " GB to load, which is more memory than this machine has",
-                   "Check that this is the file you meant, or crop or bin it.");
-}
-
 RawHeader make_header(Shape shape, bool is_stack, double pixel_size, const MrcPlacement& placement,
                       const PixelStatistics& statistics) {
   const auto floats = [](Vec3 v) {
@@ -287,7 +276,7 @@ void MrcReader::read_section(int index, std::span<float> pixels) const {
 
 Volume MrcReader::read_volume() const {
   const Shape stored = header_.stored, shape = header_.shape();
-  check_fits_memory(path_, shape);
+  check_fits_memory(path_, shape.size() * sizeof(float));
   Volume volume(shape, header_.pixel_size());
   if (header_.axes == std::array{0, 1, 2}) {
     for (int z = 0; z < shape.nz; ++z) read_section(z, volume.section(z));
@@ -321,7 +310,7 @@ ImageStack read_stack(const fs::path& path) {
         "its images are " + std::to_string(shape.nx) + " × " + std::to_string(shape.ny) + ", not square",
         "Give a stack of square images.");
   }
-  check_fits_memory(path, shape);
+  check_fits_memory(path, shape.size() * sizeof(float));
   ImageStack stack(shape.nx, shape.nz, reader.header().pixel_size());
   for (int z = 0; z < shape.nz; ++z) reader.read_section(z, stack.section(z));
   return stack;

@@ -339,10 +339,7 @@ ParticleTable to_particle_table(const ParticleSet& set, const std::string& stack
   store_poses(rows, particles);
   store_halves(rows, particles);
   store(rows, "frazilUid", particles, &Particle::uid);
-  std::vector<Table> blocks;
-  blocks.push_back(optics_table(set.optics));
-  blocks.push_back(std::move(rows));
-  return make_particle_table(std::move(blocks));
+  return make_particle_table(std::move(rows), optics_table(set.optics));
 }
 
 }  // namespace frazil

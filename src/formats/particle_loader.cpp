@@ -7,6 +7,8 @@
 #include <unordered_map>
 
 #include "core/error.hpp"
+#include "formats/cryosparc.hpp"
+#include "formats/file_kind.hpp"
 #include "formats/particle_columns.hpp"
 #include "formats/particle_identity.hpp"
 #include "formats/path_search.hpp"
@@ -18,19 +20,6 @@ namespace {
 namespace fs = std::filesystem;
 
 enum class Fault : std::uint8_t { kNone, kValues, kPixels };
-
-[[noreturn]] void stack_missing(const std::string& source, const std::string& name,
-                                const PathSearch& search) {
-  std::string tried;
-  for (const fs::path& place : search.places(name)) {
-    std::error_code error;
-    tried += (tried.empty() ? "" : ", ") + place.string();
-    if (fs::is_symlink(place, error)) tried += " (a broken link)";
-  }
-  throw InputError(
-      source, "its stack " + name + " was not found; tried " + tried,
-      "Run from the project's folder, or say where the stacks are with `frazil import --stacks DIR`.");
-}
 
 /// One stack is enough to tell that the same path leads somewhere else too, as it may in a second project.
 void warn_if_ambiguous(const std::string& name, const fs::path& chosen, const PathSearch& search,
@@ -49,7 +38,11 @@ std::vector<fs::path> find_stacks(const std::string& source, const ImageList& li
   std::vector<fs::path> files;
   for (const std::string& name : list.stacks) {
     const std::optional<fs::path> file = search.find(name);
-    if (!file) stack_missing(source, name, search);
+    if (!file) {
+      throw InputError(
+          source, "its stack " + name + " is missing; tried " + search.list_places(name),
+          "Run from the project's folder, or say where the stacks are with `frazil import --stacks DIR`.");
+    }
     files.push_back(*file);
   }
   warn_if_ambiguous(list.stacks.front(), files.front(), search, progress);
@@ -67,25 +60,6 @@ void check_distinct(const std::string& source, const ImageList& list, std::span<
         source,
         "its stacks " + first.string() + " and " + name.string() + " both lead to " + files[i].string(),
         "Keep the folders that tell them apart under the one given to --stacks.");
-  }
-}
-
-void check_indices(const std::string& source, const ImageList& list, const StackSet& stacks) {
-  for (std::size_t row = 0; row < list.images.size(); ++row) {
-    const auto [stack, index] = list.images[row];
-    const auto count = static_cast<std::uint32_t>(stacks.header(stack).stored.nz);
-    if (!list.numbered[stack] && count > 1) {
-      throw InputError(source,
-                       "names " + stacks.files()[stack].string() + " without an index, but it holds " +
-                           std::to_string(count) + " images",
-                       "Write rlnImageName as INDEX@STACK. Subtomograms and tilt series are not supported.");
-    }
-    if (index < count) continue;
-    throw InputError(source,
-                     "row " + std::to_string(row + 1) + " asks for image " + std::to_string(index + 1) +
-                         " of " + stacks.files()[stack].string() + ", past its end: it holds only " +
-                         std::to_string(count),
-                     "Check that the table and the stack come from the same extraction.");
   }
 }
 
@@ -173,7 +147,7 @@ StackSource open_images(ParticleTable& table, const ParticleOptions& options, Pr
   std::vector<fs::path> files = find_stacks(source, list, search, progress);
   if (!options.moved_to.empty()) check_distinct(source, list, files);
   const auto stacks = std::make_shared<const StackSet>(std::move(files));
-  check_indices(source, list, *stacks);
+  check_image_indices(source, list, *stacks);
   complete_optics(table, check_boxes(table, list, *stacks), progress);
 
   assign_uids(table.rows, list, progress);
@@ -238,6 +212,11 @@ void check_table(const ParticleTable& table, const ParticleNeeds& needs) {
     throw InputError(table.rows.source, "is empty: its table has no particles",
                      "Check the selection or extraction that wrote it.");
   }
+  if (!table.rows.has("rlnImageName")) {
+    throw InputError(
+        table.rows.source, "names no particle images: it has no blob/path and blob/idx",
+        "Give the job's .csg file, or both its files with `frazil import --particles --passthrough`.");
+  }
   if (needs.poses && !has_poses(table)) {
     throw InputError(table.rows.source,
                      "has no poses: this job needs rlnAngleRot, rlnAngleTilt and rlnAnglePsi",
@@ -264,8 +243,12 @@ ParticleOptions with_defaults(ParticleOptions options) {
 
 }  // namespace
 
-ParticleTable read_particle_table(const fs::path& path, Progress& /*progress*/) {
-  return make_particle_table(read_star(path));
+ParticleTable read_particle_table(const fs::path& path, Progress& progress) {
+  const FileKind kind = identify_file(path);
+  if (kind == FileKind::kStar) return make_particle_table(read_star(path));
+  if (is_cryosparc(kind)) return read_cryosparc(path, {}, progress);
+  throw InputError(path, "is " + std::string(file_kind_phrase(kind)) + ", not a table of particles",
+                   "Give the STAR, .cs or .csg file that lists the particles.");
 }
 
 LoadedParticles load_particles(ParticleTable table, const ParticleOptions& options, Progress& progress) {

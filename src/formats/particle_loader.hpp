@@ -14,9 +14,6 @@
 
 namespace frazil {
 
-/// A column in which 1 marks an image that shows protein dark. RELION has no such notion.
-inline constexpr const char* kInvertedLabel = "frazilContrastInverted";
-
 struct ParticleNeeds {
   bool poses = false;
   bool halves = true;  ///< assigned by the seed where the table has none

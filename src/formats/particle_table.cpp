@@ -190,13 +190,19 @@ bool holds_particles(std::span<const Table> blocks) {
 
 ParticleTable make_particle_table(std::vector<Table> blocks) {
   require(!blocks.empty(), "a block");
-  ParticleTable table;
-  table.rows = take_particle_block(blocks);
-  const auto optics = std::ranges::find(blocks, "optics", &Table::name);
-  table.optics = optics != blocks.end() && optics->rows() > 0 ? *optics : bare_optics(table.rows);
-  if (optics != blocks.end()) blocks.erase(optics);
+  Table rows = take_particle_block(blocks), optics;
+  if (const auto found = std::ranges::find(blocks, "optics", &Table::name); found != blocks.end()) {
+    optics = std::move(*found);
+    blocks.erase(found);
+  }
+  ParticleTable table = make_particle_table(std::move(rows), std::move(optics));
   table.other_blocks = std::move(blocks);
+  return table;
+}
 
+ParticleTable make_particle_table(Table rows, Table optics) {
+  if (optics.rows() == 0) optics = bare_optics(rows);
+  ParticleTable table{std::move(optics), std::move(rows), {}};
   std::vector<int> groups = match_groups(table.optics, table.rows);
   lift_optics(table, groups);
   number_groups(table, groups);

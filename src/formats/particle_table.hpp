@@ -10,6 +10,9 @@
 
 namespace frazil {
 
+/// A column in which 1 marks an image that shows protein dark. RELION has no such notion.
+inline constexpr const char* kInvertedLabel = "frazilContrastInverted";
+
 /// Row i of `optics` is group i + 1, and every group has particles. Values that the file lacks stay absent.
 struct ParticleTable {
   Table optics{"optics"};
@@ -23,6 +26,9 @@ bool holds_particles(std::span<const Table> blocks);
 /// Takes the blocks of a STAR file of RELION 2 to 5. Microscope values that are given in every row become
 /// optics groups, and origins in pixels become Å if the pixel size is known.
 ParticleTable make_particle_table(std::vector<Table> blocks);
+
+/// The same from blocks that are already told apart. `optics` may be empty.
+ParticleTable make_particle_table(Table rows, Table optics);
 
 void write_particle_table(const std::filesystem::path& path, const ParticleTable& table);
 

@@ -60,6 +60,17 @@ std::vector<fs::path> PathSearch::places(const std::string& name) const {
   return places;
 }
 
+std::string PathSearch::list_places(const std::string& name) const {
+  std::string list;
+  for (const fs::path& place : places(name)) {
+    std::error_code error;
+    list += (list.empty() ? "" : ", ") + place.string();
+    if (fs::is_symlink(place, error)) list += " (a broken link)";
+    if (error == std::errc::permission_denied) list += " (no permission)";
+  }
+  return list;
+}
+
 std::optional<fs::path> PathSearch::find(const std::string& name) const {
   count_work();
   for (fs::path& place : places(name)) {

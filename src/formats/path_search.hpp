@@ -18,6 +18,8 @@ class PathSearch {
 
   /// Absolute, in the order in which they are tried. After CryoSPARC's `>`, a path starts at the table.
   std::vector<std::filesystem::path> places(const std::string& name) const;
+  /// The same, for a message.
+  std::string list_places(const std::string& name) const;
   /// The first place that holds a file.
   std::optional<std::filesystem::path> find(const std::string& name) const;
 

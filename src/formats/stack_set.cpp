@@ -60,6 +60,25 @@ void StackSet::read(ImageRef image, std::span<float> pixels) const {
   reader(image.stack)->read_section(static_cast<int>(image.index), pixels);
 }
 
+void check_image_indices(const std::string& source, const ImageList& list, const StackSet& stacks) {
+  for (std::size_t row = 0; row < list.images.size(); ++row) {
+    const auto [stack, index] = list.images[row];
+    const auto count = static_cast<std::uint32_t>(stacks.header(stack).stored.nz);
+    if (!list.numbered[stack] && count > 1) {
+      throw InputError(source,
+                       "names " + stacks.files()[stack].string() + " without an index, but it holds " +
+                           std::to_string(count) + " images",
+                       "Write rlnImageName as INDEX@STACK. Subtomograms and tilt series are not supported.");
+    }
+    if (index < count) continue;
+    throw InputError(source,
+                     "row " + std::to_string(row + 1) + " asks for image " + std::to_string(index + 1) +
+                         " of " + stacks.files()[stack].string() + ", past its end: it holds only " +
+                         std::to_string(count),
+                     "Check that the table and the stack come from the same extraction.");
+  }
+}
+
 StackSource::StackSource(std::shared_ptr<const StackSet> stacks, std::vector<ImageRef> images,
                          std::vector<bool> inverted)
     : stacks_(std::move(stacks)), images_(std::move(images)), inverted_(std::move(inverted)) {

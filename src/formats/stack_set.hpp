@@ -6,6 +6,7 @@
 #include <memory>
 #include <mutex>
 #include <span>
+#include <string>
 #include <vector>
 
 #include "core/particles.hpp"
@@ -35,6 +36,9 @@ class StackSet {
   mutable std::vector<std::shared_ptr<const MrcReader>> readers_;  // null where closed
   mutable std::deque<std::size_t> open_;                           // oldest first
 };
+
+/// Throws InputError, naming the table `source`, if it asks for an image that its stack lacks.
+void check_image_indices(const std::string& source, const ImageList& list, const StackSet& stacks);
 
 /// The images that the rows of a table name.
 class StackSource final : public ParticleSource {

@@ -130,6 +130,8 @@ std::unique_ptr<Decoder> make_decoder(Compression compression) {
   return std::make_unique<Zstd>();
 }
 
+}  // namespace
+
 void append_utf8(char32_t code, std::string& text) {
   if (code < 0x80) {
     text += static_cast<char>(code);
@@ -139,8 +141,6 @@ void append_utf8(char32_t code, std::string& text) {
   text += static_cast<char>(0xff80U >> following | code >> (6 * following));
   while (following-- > 0) text += static_cast<char>(0x80U | (code >> (6 * following) & 0x3fU));
 }
-
-}  // namespace
 
 Compression compression_of(const InputFile& file) {
   const std::string head = file.head(6);
@@ -161,6 +161,11 @@ InputStream::InputStream(const std::filesystem::path& path)
     : file_(path), compression_(compression_of(file_)) {}
 
 InputStream::~InputStream() = default;
+
+std::optional<std::uint64_t> InputStream::bytes_left() const {
+  if (compression_ != Compression::kNone) return std::nullopt;
+  return file_.size() - offset_;
+}
 
 std::size_t InputStream::read_stored(std::span<char> bytes) {
   const std::size_t count = std::min<std::uint64_t>(bytes.size(), file_.size() - offset_);
@@ -207,6 +212,7 @@ std::size_t InputStream::read(std::span<char> bytes) {
 std::string InputStream::read(std::size_t count) {
   // In pieces, so that a count from a damaged header allocates no more than the file holds.
   std::string bytes;
+  bytes.reserve(std::min<std::uint64_t>(count, bytes_left().value_or(0)));
   while (bytes.size() < count) {
     const std::size_t start = bytes.size(), wanted = std::min(count - start, kPieceBytes);
     bytes.resize(start + wanted);

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <filesystem>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -31,6 +32,8 @@ class InputStream {
   ~InputStream();
 
   const std::filesystem::path& path() const { return file_.path(); }
+  /// Unknown if the file is compressed.
+  std::optional<std::uint64_t> bytes_left() const;
   /// Returns the count read, which is less than asked for only at the end.
   std::size_t read(std::span<char> bytes);
   std::string read(std::size_t count);
@@ -46,6 +49,8 @@ class InputStream {
   std::string packed_;
   std::span<char> unused_;  // of packed_
 };
+
+void append_utf8(char32_t code, std::string& text);
 
 /// A file's text as UTF-8, in pieces. It may be compressed, start with a byte-order mark, or be UTF-16.
 class TextStream {

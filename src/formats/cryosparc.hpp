@@ -1,0 +1,28 @@
+// What CryoSPARC's fields mean in RELION's terms.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <vector>
+
+#include "core/progress.hpp"
+#include "formats/particle_table.hpp"
+
+namespace frazil {
+
+struct CryosparcOptions {
+  std::vector<std::filesystem::path> passthroughs = {};
+  /// Å. Early versions do not record the pixels in which shifts were measured.
+  std::optional<double> alignment_pixel_size = {};
+  /// Leaves such shifts out instead of refusing them.
+  bool skip_unknown_shifts = false;
+  /// Counts coordinates from the micrograph's other edge. Poses still describe the images as they are.
+  bool flip_y = false;
+};
+
+/// Reads a .cs or .csg file. The uid becomes frazilUid. A field that RELION has no column for is kept under a
+/// name such as cryosparc_ctf_tilt_A, except for the poses that a particle has in classes other than its own.
+ParticleTable read_cryosparc(const std::filesystem::path& path, const CryosparcOptions& options,
+                             Progress& progress);
+
+}  // namespace frazil

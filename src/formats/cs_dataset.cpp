@@ -1,0 +1,124 @@
+#include "formats/cs_dataset.hpp"
+
+#include <yaml-cpp/yaml.h>
+
+#include <algorithm>
+#include <numeric>
+#include <utility>
+
+#include "core/error.hpp"
+#include "core/progress.hpp"
+#include "formats/file_kind.hpp"
+#include "formats/path_search.hpp"
+#include "formats/stream.hpp"
+
+namespace frazil {
+namespace {
+
+namespace fs = std::filesystem;
+
+const RecordField& uid_field(const RecordArray& array) {
+  if (const RecordField* field = array.find("uid")) return *field;
+  throw InputError(array.path(), "has no field uid, by which files are joined",
+                   "Export it again from CryoSPARC.");
+}
+
+/// For each row of `main`, the row of `other` that has its uid.
+std::vector<std::uint32_t> match_uids(const RecordArray& main, const RecordArray& other) {
+  const RecordField &main_uid = uid_field(main), &other_uid = uid_field(other);
+  std::vector<std::pair<std::uint64_t, std::uint32_t>> index(other.rows());
+  for (std::uint32_t row = 0; row < index.size(); ++row) index[row] = {other.whole(other_uid, row), row};
+  std::ranges::sort(index);
+  count_work();
+  std::vector<std::uint32_t> rows(main.rows());
+  for (std::size_t row = 0; row < rows.size(); ++row) {
+    const std::uint64_t uid = main.whole(main_uid, row);
+    const auto found = std::ranges::lower_bound(index, std::pair{uid, 0U});
+    if (found == index.end() || found->first != uid) {
+      throw InputError(other.path(),
+                       "lacks the particle with uid " + std::to_string(uid) + ", which is row " +
+                           std::to_string(row + 1) + " of " + main.path().string(),
+                       "Give the passthrough file of the same job and output.");
+    }
+    rows[row] = found->second;
+  }
+  return rows;
+}
+
+}  // namespace
+
+CsGroup read_cs_group(const fs::path& path) {
+  constexpr std::size_t kMaxBytes = std::size_t{4} << 20U;
+  constexpr const char* kRemedy = "Give a .csg file as CryoSPARC writes it.";
+  CsGroup group;
+  try {
+    const YAML::Node root = YAML::Load(read_text(path, kMaxBytes));
+    if (root["group"]) group.type = root["group"]["type"].as<std::string>("");
+    for (const auto& entry : root["results"]) {
+      group.results.push_back({entry.first.as<std::string>(), entry.second["metafile"].as<std::string>(),
+                               entry.second["num_items"].as<std::uint64_t>(0)});
+    }
+  } catch (const YAML::Exception& error) {
+    throw InputError(path, "is no sound result group: " + std::string(error.what()), kRemedy);
+  }
+  if (group.results.empty()) throw InputError(path, "is empty: it lists no results", kRemedy);
+  return group;
+}
+
+CsDataset::CsDataset(const fs::path& path, std::span<const fs::path> passthroughs) {
+  if (identify_file(path) == FileKind::kCsg) {
+    add_group(path);
+  } else {
+    take_fields(join(path), "");
+  }
+  for (const fs::path& file : passthroughs) take_fields(join(file), "");
+}
+
+void CsDataset::add_group(const fs::path& path) {
+  CsGroup group = read_cs_group(path);
+  // The job's own file comes first, and so gives the rows.
+  std::ranges::stable_partition(group.results, [](const CsResult& result) {
+    return fs::path(result.metafile).filename().string().find("passthrough") == std::string::npos;
+  });
+  const PathSearch search(path);
+  for (const CsResult& result : group.results) {
+    const std::optional<fs::path> file = search.find(result.metafile);
+    if (!file) {
+      throw InputError(
+          path,
+          "its file " + result.metafile + " was not found; tried " + search.list_places(result.metafile),
+          "Copy the job's .cs files along with it.");
+    }
+    const Part& part = join(*file);
+    take_fields(part, "uid");
+    take_fields(part, result.prefix + "/");
+  }
+}
+
+const CsDataset::Part& CsDataset::join(const fs::path& file) {
+  for (const Part& part : parts_) {
+    if (part.array.path() == file) return part;
+  }
+  Part& part = parts_.emplace_back(Part{RecordArray(file), {}});
+  if (parts_.size() > 1) {
+    part.rows = match_uids(parts_.front().array, part.array);
+  } else {
+    part.rows.resize(rows());
+    std::iota(part.rows.begin(), part.rows.end(), 0);
+  }
+  return part;
+}
+
+void CsDataset::take_fields(const Part& part, std::string_view prefix) {
+  for (const RecordField& field : part.array.fields()) {
+    if (field.name.starts_with(prefix) && find(field.name) == nullptr)
+      fields_.emplace_back(part.array, field, part.rows);
+  }
+}
+
+const CsField* CsDataset::find(std::string_view name) const {
+  const auto found = std::ranges::find(fields_, name, &CsField::name);
+  return found == fields_.end() ? nullptr : &*found;
+}
+
+}  // namespace frazil
