@@ -49,12 +49,12 @@ struct Alignment {
 
 class Converter {
  public:
-  Converter(const fs::path& path, const CryosparcOptions& options)
-      : dataset_(path, options.passthroughs), options_(&options) {
+  Converter(const fs::path& path, std::span<const fs::path> passthroughs, const CryosparcOptions& options)
+      : dataset_(path, passthroughs), options_(&options) {
     table_.source = path;
   }
 
-  Table convert(Progress& progress) && {
+  ParticleTable convert(Progress& progress) && {
     convert_images(progress);
     convert_ctf(progress);
     convert_locations();
@@ -62,7 +62,9 @@ class Converter {
     if (const CsField* uid = take("uid"))
       add("frazilUid", [&](std::size_t row) { return std::to_string(uid->whole(row)); });
     keep_the_rest();
-    return std::move(table_);
+    ParticleTable table = make_particle_table(std::move(table_), {});
+    table.joined_files = dataset_.files();
+    return table;
   }
 
  private:
@@ -278,8 +280,9 @@ class Converter {
 }  // namespace
 
 ParticleTable read_cryosparc(const fs::path& path, const CryosparcOptions& options, Progress& progress) {
-  Table rows = Converter(path, options).convert(progress);
-  return make_particle_table(std::move(rows), {});
+  const std::vector<fs::path> passthroughs =
+      options.passthroughs.empty() ? find_passthrough(path, progress) : options.passthroughs;
+  return Converter(path, passthroughs, options).convert(progress);
 }
 
 }  // namespace frazil

@@ -11,7 +11,7 @@
 namespace frazil {
 
 struct CryosparcOptions {
-  std::vector<std::filesystem::path> passthroughs = {};
+  std::vector<std::filesystem::path> passthroughs = {};  ///< by default, see find_passthrough()
   /// Å. Early versions do not record the pixels in which shifts were measured.
   std::optional<double> alignment_pixel_size = {};
   /// Leaves such shifts out instead of refusing them.

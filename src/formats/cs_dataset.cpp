@@ -4,10 +4,11 @@
 
 #include <algorithm>
 #include <numeric>
+#include <sstream>
 #include <utility>
 
 #include "core/error.hpp"
-#include "core/progress.hpp"
+#include "core/table.hpp"
 #include "formats/file_kind.hpp"
 #include "formats/path_search.hpp"
 #include "formats/stream.hpp"
@@ -45,7 +46,56 @@ std::vector<std::uint32_t> match_uids(const RecordArray& main, const RecordArray
   return rows;
 }
 
+bool is_passthrough(const fs::path& file) {
+  return file.filename().string().find("passthrough") != std::string::npos;
+}
+
+/// "J209" in cryosparc_P9_J209_005_particles.cs; empty if the name has no such part.
+std::string job_number(const fs::path& file) {
+  std::istringstream name(file.stem());
+  for (std::string part; std::getline(name, part, '_');) {
+    if (part.size() > 1 && part[0] == 'J' && parse_integer(part.substr(1))) return part;
+  }
+  return {};
+}
+
+std::vector<fs::path> passthroughs_beside(const fs::path& main) {
+  std::vector<fs::path> files;
+  std::error_code unreadable;
+  for (const auto& entry : fs::directory_iterator(fs::absolute(main).parent_path(), unreadable)) {
+    const fs::path file = main.parent_path() / entry.path().filename();
+    if (file.extension() != ".cs" || !is_passthrough(file)) continue;
+    if (job_number(file).empty() || job_number(main).empty() || job_number(file) == job_number(main))
+      files.push_back(file);
+  }
+  std::ranges::sort(files);
+  return files;
+}
+
 }  // namespace
+
+std::vector<fs::path> find_passthrough(const fs::path& main, Progress& progress) {
+  const std::vector<fs::path> candidates = passthroughs_beside(main);
+  if (candidates.empty() || is_passthrough(main) || identify_file(main) != FileKind::kCs) return {};
+  const RecordArray array(main);
+  // A classification writes one for each class and one for all, so a file of the same length is preferred.
+  std::vector<fs::path> same, longer;
+  for (const fs::path& file : candidates) {
+    try {
+      const RecordArray other(file);
+      match_uids(array, other);
+      (other.rows() == array.rows() ? same : longer).push_back(file);
+    } catch (const InputError&) {
+      continue;  // It belongs to another output.
+    }
+  }
+  std::vector<fs::path> fitting = same.empty() ? longer : same;
+  if (fitting.size() == 1) progress.note("Joined the passthrough file " + fitting[0].string() + ".");
+  if (fitting.size() <= 1) return fitting;
+  progress.warn("Both " + fitting[0].string() + " and " + fitting[1].string() + " fit " + main.string() +
+                ", so neither was joined. Choose one with `frazil import --passthrough`.");
+  return {};
+}
 
 CsGroup read_cs_group(const fs::path& path) {
   constexpr std::size_t kMaxBytes = std::size_t{4} << 20U;
@@ -77,9 +127,8 @@ CsDataset::CsDataset(const fs::path& path, std::span<const fs::path> passthrough
 void CsDataset::add_group(const fs::path& path) {
   CsGroup group = read_cs_group(path);
   // The job's own file comes first, and so gives the rows.
-  std::ranges::stable_partition(group.results, [](const CsResult& result) {
-    return fs::path(result.metafile).filename().string().find("passthrough") == std::string::npos;
-  });
+  std::ranges::stable_partition(group.results,
+                                [](const CsResult& result) { return !is_passthrough(result.metafile); });
   const PathSearch search(path);
   for (const CsResult& result : group.results) {
     const std::optional<fs::path> file = search.find(result.metafile);
@@ -114,6 +163,12 @@ void CsDataset::take_fields(const Part& part, std::string_view prefix) {
     if (field.name.starts_with(prefix) && find(field.name) == nullptr)
       fields_.emplace_back(part.array, field, part.rows);
   }
+}
+
+std::vector<fs::path> CsDataset::files() const {
+  std::vector<fs::path> paths;
+  for (const Part& part : parts_) paths.push_back(part.array.path());
+  return paths;
 }
 
 const CsField* CsDataset::find(std::string_view name) const {

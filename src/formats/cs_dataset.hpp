@@ -10,6 +10,7 @@
 #include <string_view>
 #include <vector>
 
+#include "core/progress.hpp"
 #include "formats/record_array.hpp"
 
 namespace frazil {
@@ -53,6 +54,10 @@ class CsField {
   std::span<const std::uint32_t> rows_;
 };
 
+/// The passthrough file that lies beside a main file and belongs to it: it has "passthrough" in its name, no
+/// other job's number, and all the uids. Empty if there is none, or with a warning if several fit equally.
+std::vector<std::filesystem::path> find_passthrough(const std::filesystem::path& main, Progress& progress);
+
 class CsDataset {
  public:
   /// `path` is a .cs or .csg file. It decides the rows, and its fields win over the passthroughs'.
@@ -65,6 +70,8 @@ class CsDataset {
 
   std::size_t rows() const { return parts_.front().array.rows(); }
   const std::vector<CsField>& fields() const { return fields_; }
+  /// The .cs files that were joined, the main one first.
+  std::vector<std::filesystem::path> files() const;
   /// Null if absent.
   const CsField* find(std::string_view name) const;
 

@@ -213,6 +213,7 @@ class Describer : public Progress {
 
   void describe_cryosparc_particles() {
     const ParticleTable table = read_cryosparc(path_, {.skip_unknown_shifts = true}, *this);
+    for (const fs::path& file : table.joined_files) json_["joined_files"].push_back(file.string());
     find_companions(table.rows);
     describe_particles(table);
   }
@@ -232,12 +233,15 @@ class Describer : public Progress {
       }
       json_["optics_groups"].push_back(group);
     }
-    std::vector<std::size_t> first(std::min(max_rows_, groups.size()));
+    constexpr std::size_t kRowsChecked = 1000;
+    std::vector<std::size_t> first(std::min(std::max(max_rows_, kRowsChecked), groups.size()));
     std::iota(first.begin(), first.end(), 0);
-    listed_ = first.size();
+    const Table head = table.rows.select(first);
+    attempt([&] { check_values(head); });
+    listed_ = std::min(max_rows_, groups.size());
     json_["rows_listed"] = listed_;
     list_optics(table.optics, groups);
-    attempt([&] { list_values(table.rows.select(first)); });
+    attempt([&] { list_values(head); });
     if (table.rows.has("rlnImageName")) attempt([&] { list_images_of(table.rows); });
   }
 

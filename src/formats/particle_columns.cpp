@@ -296,6 +296,13 @@ ParticleSet to_particle_set(const ParticleTable& table) {
   return set;
 }
 
+void check_values(const Table& rows) {
+  std::vector<Particle> particles(rows.rows());
+  read_ctfs(rows, particles);
+  check_defocus(rows, particles);
+  read_poses(rows);
+}
+
 bool is_finite(const Particle& particle) {
   const auto finite = [&](const CtfField& field) { return std::isfinite(particle.ctf.*field.member); };
   const Pose& pose = particle.pose;

@@ -23,6 +23,9 @@ std::vector<Pose> read_poses(const Table& rows);
 /// is_finite(). Ids and half sets that the table lacks are zero.
 ParticleSet to_particle_set(const ParticleTable& table);
 
+/// Throws what to_particle_set() would for the CTF values and poses of these rows.
+void check_values(const Table& rows);
+
 bool is_finite(const Particle& particle);
 
 // These replace or add the columns for one aspect of the particles, which are in the order of the rows.

@@ -65,8 +65,8 @@ void check_distinct(const std::string& source, const ImageList& list, std::span<
 
 /// Checks that each group's images are of one size, and returns a header that speaks for the group.
 std::vector<const MrcHeader*> check_boxes(const ParticleTable& table, const ImageList& list,
-                                          const StackSet& stacks) {
-  const bool stated = table.optics.has("rlnImageSize");
+                                          const StackSet& stacks, bool may_be_resized) {
+  const bool stated = table.optics.has("rlnImageSize") && !may_be_resized;
   std::vector<std::int64_t> boxes(table.optics.rows());
   if (stated) boxes = table.optics.integers("rlnImageSize");
   std::vector<const MrcHeader*> headers(boxes.size());
@@ -92,6 +92,23 @@ std::vector<const MrcHeader*> check_boxes(const ParticleTable& table, const Imag
         "`frazil import --pixel-size`.");
   }
   return headers;
+}
+
+/// A new pixel size is a calibration, under which origins stay the same number of pixels, unless the images
+/// have another box than the table states: then they were resized, and origins stay the same in Å.
+void replace_pixel_size(ParticleTable& table, std::span<const MrcHeader* const> headers, double pixel_size,
+                        Progress& progress) {
+  Table& optics = table.optics;
+  Column* sizes = optics.find("rlnImagePixelSize");
+  for (std::size_t i = 0; sizes != nullptr && optics.has("rlnImageSize") && i < headers.size(); ++i) {
+    const int box = headers[i]->stored.nx;
+    if (optics.integer("rlnImageSize", i) == box) continue;
+    sizes->set(i, format_number(pixel_size));
+    progress.warn("Optics group " + std::to_string(i + 1) + " states a box of " +
+                  optics.text("rlnImageSize", i) + ", but its images have " + std::to_string(box) +
+                  ". They were taken to be resized.");
+  }
+  set_pixel_size(table, pixel_size);
 }
 
 void complete_optics(ParticleTable& table, std::span<const MrcHeader* const> headers, Progress& progress) {
@@ -148,7 +165,10 @@ StackSource open_images(ParticleTable& table, const ParticleOptions& options, Pr
   if (!options.moved_to.empty()) check_distinct(source, list, files);
   const auto stacks = std::make_shared<const StackSet>(std::move(files));
   check_image_indices(source, list, *stacks);
-  complete_optics(table, check_boxes(table, list, *stacks), progress);
+  const std::vector<const MrcHeader*> headers =
+      check_boxes(table, list, *stacks, options.pixel_size.has_value());
+  if (options.pixel_size) replace_pixel_size(table, headers, *options.pixel_size, progress);
+  complete_optics(table, headers, progress);
 
   assign_uids(table.rows, list, progress);
   if (options.needs.halves) assign_halves(table.rows, list, options.seed, progress);

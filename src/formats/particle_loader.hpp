@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <functional>
+#include <optional>
 #include <string>
 
 #include "core/particles.hpp"
@@ -23,6 +24,8 @@ struct ParticleOptions {
   ParticleNeeds needs = {};
   std::uint64_t seed = 1;
   std::filesystem::path root = {}, moved_to = {};  ///< see PathSearch
+  /// Å, in place of the table's. With it, stacks may have another box than the table states.
+  std::optional<double> pixel_size = {};
   /// How the loaded table is to name a file that was found. By default, by its absolute path.
   std::function<std::string(const std::filesystem::path&)> table_path = {};
   /// Runs the loop that checks every image; serial by default. parallel_for() fits here.

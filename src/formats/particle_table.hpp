@@ -17,7 +17,8 @@ inline constexpr const char* kInvertedLabel = "frazilContrastInverted";
 struct ParticleTable {
   Table optics{"optics"};
   Table rows{"particles"};
-  std::vector<Table> other_blocks;  ///< such as RELION 5's data_general
+  std::vector<Table> other_blocks;                       ///< such as RELION 5's data_general
+  std::vector<std::filesystem::path> joined_files = {};  ///< the .cs files that its values came from
 };
 
 /// Whether these blocks of a STAR file list particle images.

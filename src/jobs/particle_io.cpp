@@ -30,17 +30,16 @@ Output rejected_output() {
 
 LoadedParticles load_particles(Job& job, ParticleNeeds needs) {
   job.progress().begin("Reading the particle table", 0);
-  return load_particles(job, read_particle_table(job.input("particles").file, job.progress()), needs, {});
+  return load_particles(job, read_particle_table(job.input("particles").file, job.progress()),
+                        {.needs = needs});
 }
 
-LoadedParticles load_particles(Job& job, ParticleTable table, ParticleNeeds needs,
-                               const std::filesystem::path& moved_to) {
-  const ParticleOptions options{.needs = needs,
-                                .seed = job.seed(),
-                                .root = job.input("particles").root,
-                                .moved_to = moved_to,
-                                .table_path = [&](const auto& file) { return job.table_path(file); },
-                                .for_each = parallel_for};
+LoadedParticles load_particles(Job& job, ParticleTable table, ParticleOptions options) {
+  options.seed = job.seed();
+  options.root = job.input("particles").root;
+  options.table_path = [&](const auto& file) { return job.table_path(file); };
+  options.for_each = parallel_for;
+  for (const std::filesystem::path& file : table.joined_files) job.depends_on(file);
   LoadedParticles loaded = load_particles(std::move(table), options, job.progress());
   for (const std::filesystem::path& stack : loaded.images.stacks().files()) job.depends_on(stack);
 

@@ -2,8 +2,6 @@
 // particles_output().
 #pragma once
 
-#include <filesystem>
-
 #include "formats/particle_loader.hpp"
 #include "jobs/job.hpp"
 
@@ -18,9 +16,9 @@ Output rejected_output();
 /// restoring a checkpoint.
 LoadedParticles load_particles(Job& job, ParticleNeeds needs = {});
 
-/// The same for a table that the job read from --particles itself. For `moved_to`, see PathSearch.
-LoadedParticles load_particles(Job& job, ParticleTable table, ParticleNeeds needs,
-                               const std::filesystem::path& moved_to);
+/// The same for a table that the job read from --particles itself. The job's seed, root and threads
+/// replace those in `options`.
+LoadedParticles load_particles(Job& job, ParticleTable table, ParticleOptions options);
 
 /// Which parts of LoadedParticles::set the job has changed. The other columns are written as they were read.
 struct ParticleUpdates {

@@ -1,0 +1,190 @@
+#include <algorithm>
+#include <array>
+#include <format>
+
+#include "formats/cryosparc.hpp"
+#include "formats/file_kind.hpp"
+#include "formats/particle_columns.hpp"
+#include "jobs/import_report.hpp"
+#include "jobs/particle_io.hpp"
+
+namespace frazil {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::array kOpticsFlags = {std::pair{"voltage", "rlnVoltage"},
+                                     std::pair{"cs", "rlnSphericalAberration"},
+                                     std::pair{"amplitude-contrast", "rlnAmplitudeContrast"}};
+
+std::optional<double> given(const Job& job, std::string_view parameter) {
+  if (!job.was_given(parameter)) return std::nullopt;
+  return job.parameters().real(parameter);
+}
+
+/// A flag that would be ignored is a misunderstanding worth stopping for.
+void refuse_flags(const Job& job, std::initializer_list<std::string> names, const std::string& applies_to) {
+  for (const std::string& name : names) {
+    if (name == "passthrough" ? job.has_input(name) : job.was_given(name))
+      throw InputError("--" + name, "applies only to " + applies_to, "Leave it out.");
+  }
+}
+
+ParticleTable read_table(Job& job) {
+  const fs::path& file = job.input("particles").file;
+  job.progress().begin("Reading the particle table", 0);
+  if (!is_cryosparc(identify_file(file))) {
+    refuse_flags(job, {"passthrough", "alignment-pixel-size", "flip-y"}, "CryoSPARC's .cs and .csg files");
+    return read_particle_table(file, job.progress());
+  }
+  CryosparcOptions options{.alignment_pixel_size = given(job, "alignment-pixel-size"),
+                           .flip_y = job.parameters().flag("flip-y")};
+  for (const Source& source : job.inputs("passthrough")) options.passthroughs.push_back(source.file);
+  return read_cryosparc(file, options, job.progress());
+}
+
+void import_particles(Job& job) {
+  ParticleTable table = read_table(job);
+  for (const auto& [flag, label] : kOpticsFlags) {
+    if (const auto value = given(job, flag)) table.optics.fill(label, format_number(*value));
+  }
+  LoadedParticles loaded =
+      load_particles(job, std::move(table),
+                     {.needs = {.halves = false},
+                      .moved_to = job.was_given("stacks") ? job.parameters().text("stacks") : "",
+                      .pixel_size = given(job, "pixel-size")});
+  save_particles(job, loaded, {});
+
+  const std::vector<OpticsGroup>& groups = loaded.set.optics;
+  const auto like_first = [&](const OpticsGroup& group) {
+    return group.box == groups[0].box && group.pixel_size == groups[0].pixel_size;
+  };
+  if (std::ranges::all_of(groups, like_first)) {
+    job.result("box", groups[0].box, "Box", "pixels");
+    job.result("pixel_size", groups[0].pixel_size, "Pixel size", "Å");
+  }
+  job.result("optics_groups", groups.size(), "Optics groups");
+  job.result("has_poses", has_poses(loaded.table), "Poses");
+  report_imported_particles(job.report(), loaded);
+}
+
+MrcPlacement choose_placement(Job& job, const MrcReader& reader) {
+  MrcPlacement placement = reader.header().placement;
+  const Vec3 old = placement.voxel_size;
+  if (const auto size = given(job, "pixel-size")) {
+    // The origin stays the same number of voxels.
+    const auto stretch = [&](double from) { return from > 0 ? *size / from : 1; };
+    const auto [x, y, z] = placement.origin;
+    placement.origin = {x * stretch(old.x), y * stretch(old.y), z * stretch(old.z)};
+    placement.voxel_size = {*size, *size, *size};
+  } else if (old.x == 0 || old.x == 1) {
+    job.progress().warn(
+        std::format("{} gives {}. Import it with --pixel-size to set one.", reader.path().string(),
+                    old.x == 0 ? "no pixel size" : "a pixel size of 1 Å, which is often a placeholder"));
+  } else {
+    job.chose("pixel-size", old.x, "from the header");
+  }
+  return placement;
+}
+
+void import_map(Job& job) {
+  refuse_flags(
+      job, {"passthrough", "stacks", "voltage", "cs", "amplitude-contrast", "alignment-pixel-size", "flip-y"},
+      "particles");
+  const fs::path& file = job.input("map").file;
+  if (const FileKind kind = identify_file(file); kind != FileKind::kMrc && kind != FileKind::kUnknown) {
+    throw InputError(file, "is " + std::string(file_kind_phrase(kind)) + ", not a map", "Give an MRC file.");
+  }
+  job.progress().begin("Reading the map", 0);
+  const MrcReader reader(file);
+  const Shape shape = reader.header().shape();
+  job.require_memory(shape.size() * sizeof(float), "Crop or bin " + file.string() + ".");
+  const MrcPlacement placement = choose_placement(job, reader);
+  Volume map = reader.read_volume();
+  map.pixel_size = placement.voxel_size.x;
+  write_volume(job.output("map"), map, placement);
+
+  job.result("size", std::format("{} × {} × {}", shape.nx, shape.ny, shape.nz), "Size", "voxels");
+  job.result("pixel_size", map.pixel_size, "Pixel size", "Å");
+  const auto faults = std::ranges::count_if(map, [](float value) { return !std::isfinite(value); });
+  if (faults > 0)
+    job.progress().warn(std::format("{} holds NaN or infinity in {} voxels.", file.string(), faults));
+  report_imported_map(job.report(), map, reader.header());
+}
+
+void run(Job& job) {
+  if (job.has_input("particles") == job.has_input("map")) {
+    throw InputError("import", "takes exactly one of --particles and --map",
+                     "Run it once for each, with its own --out.");
+  }
+  (job.has_input("map") ? import_map : import_particles)(job);
+}
+
+void check_folder(const std::string& text) {
+  std::error_code error;
+  if (!fs::is_directory(text, error))
+    throw InputError(text, "is no folder (given for --stacks)", "Check the path.");
+}
+
+std::vector<Parameter> parameters() {
+  const auto optics = [](const char* name, const char* help, const char* unit, double low, double high) {
+    return Parameter{.name = name,
+                     .help = help,
+                     .unit = unit,
+                     .automatic = "from the file",
+                     .minimum = low,
+                     .maximum = high};
+  };
+  return {
+      optics("pixel-size", "The pixel size of the images or the map, in place of the file's.", "Å", 0.05,
+             200),
+      optics("voltage", "The accelerating voltage, in place of the table's.", "kV", 10, 3000),
+      optics("cs", "The spherical aberration, in place of the table's.", "mm", -1, 20),
+      optics("amplitude-contrast", "The amplitude contrast as a fraction, in place of the table's.", "", 0,
+             1),
+      {.name = "stacks",
+       .type = ParameterType::kText,
+       .help = "The folder that the stacks were moved to. Any trailing part of their paths may lie in it.",
+       .check = check_folder},
+      optics("alignment-pixel-size",
+             "The pixel size in which an early CryoSPARC measured shifts without recording it.", "Å", 0.05,
+             200),
+      {.name = "flip-y",
+       .type = ParameterType::kFlag,
+       .help = "Counts CryoSPARC's coordinates from the micrograph's other edge, as micrographs that RELION "
+               "made from the same TIFF movies need."}};
+}
+
+}  // namespace
+
+JobType import_job() {
+  Input particles = particles_input();
+  particles.optional = true;
+  return {
+      .name = "import",
+      .summary = "Checks particles or a map, and writes them in the form that RELION reads.",
+      .description =
+          "Particles keep their order and all their columns, and gain an id. Every image is read once; the "
+          "stacks stay where they are. A map keeps its grid and values, with its axes put in x, y, z "
+          "order.\n\n"
+          "Other jobs read the same files directly. Import them to convert CryoSPARC's files to STAR, to "
+          "supply or correct the microscope's values, or to say where the stacks have moved.",
+      .example = "--particles J42/J42_particles.csg --out imported",
+      .inputs = {particles,
+                 {.name = "passthrough",
+                  .help = "A further .cs file, joined by uid. One that lies beside the main file is found "
+                          "without this.",
+                  .optional = true,
+                  .repeatable = true},
+                 {.name = "map",
+                  .kind = DataKind::kMap,
+                  .help = "An MRC map, compressed or not.",
+                  .optional = true}},
+      .parameters = parameters(),
+      .outputs = {particles_output(),
+                  rejected_output(),
+                  {.name = "map", .kind = DataKind::kMap, .file = "map.mrc", .help = "The map, as float32."}},
+      .run = run};
+}
+
+}  // namespace frazil
