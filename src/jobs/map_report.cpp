@@ -37,11 +37,12 @@ Plot half_map_plot(const MapAssessment& assessment, double extent) {
                        {{std::format("Corrected, {:.2f} Å", assessment.resolution), fsc.corrected},
                         {std::format("Masked, {:.2f} Å", assessment.masked_resolution), fsc.masked},
                         {std::format("Unmasked, {:.2f} Å", assessment.unmasked_resolution), fsc.unmasked}});
+  plot.series[1].style = SeriesStyle::kDashed;  // A good mask's curve would hide the corrected one.
   plot.caption = "Between the half maps.";
   if (fsc.randomised_from < std::ssize(fsc.randomised)) {
     plot.series.push_back({"Random phases", plot.series[0].x, fsc.randomised, SeriesStyle::kDashed});
     plot.caption += std::format(
-        " Phases were randomised beyond {:.1f} Å; past that, the dashed curve shows what "
+        " Phases were randomised beyond {:.1f} Å; past that, their curve shows what "
         "the mask alone adds, and should stay near 0.",
         extent / fsc.randomised_from);
   }
