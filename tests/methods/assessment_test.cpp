@@ -10,8 +10,6 @@
 namespace frazil {
 namespace {
 
-using namespace made_maps;
-
 MapSet noisy_halves(const Volume& truth, double noise_level) {
   const double sigma = noise_level * std::ranges::max(truth);
   return combine_halves(plus(truth, sigma, noise(truth.box(), truth.pixel_size, 1)),

@@ -11,7 +11,7 @@
 #include "methods/maps/filter.hpp"
 #include "methods/maps/mask.hpp"
 
-namespace frazil::made_maps {
+namespace frazil::inline made_maps {
 
 /// Samples a function of the position from the centre, in Å.
 inline Volume sampled(Shape shape, double pixel_size, const std::function<double(Vec3)>& density) {
@@ -55,4 +55,4 @@ inline Volume textured_ball() {
   return masked(inverse_fft(std::move(texture)), spherical_mask(Shape::cube(48), 3, 60, 6));
 }
 
-}  // namespace frazil::made_maps
+}  // namespace frazil::inline made_maps

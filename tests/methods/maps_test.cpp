@@ -18,8 +18,6 @@
 namespace frazil {
 namespace {
 
-using namespace made_maps;
-
 TEST(Shells, WhiteNoiseHasTheSamePowerInEach) {
   const ShellCurve power = shell_power(fft(noise(48, 1, 1)));
   ASSERT_EQ(power.size(), 25U);

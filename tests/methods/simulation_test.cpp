@@ -11,8 +11,6 @@
 namespace frazil {
 namespace {
 
-using namespace made_maps;
-
 const Specimen& small_specimen() {
   static const Specimen kSpecimen = contaminant_specimen(80);
   return kSpecimen;

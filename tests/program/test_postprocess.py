@@ -4,7 +4,7 @@ import mrcfile
 import numpy as np
 import pytest
 
-from files import copy_for_relion, numbers, read_star
+from files import copy_for_relion, numbers, read_star, write_star
 
 PIXEL = 2.5
 HALVES = ("--half-a", "a_half1.mrc", "--half-b", "a_half2.mrc")
@@ -31,7 +31,7 @@ def done(module_frazil):
     return frazil
 
 
-def compare_with_relion(frazil, relion, pixel_size):
+def compare_with_relion(frazil, relion, pixel_size, *flags):
     """Frazil's results are in the folder post. RELION gets the same half maps and mask."""
     results = frazil.results("post")
     # Left alone, RELION fits and keeps the shells beyond the resolution too.
@@ -43,7 +43,7 @@ def compare_with_relion(frazil, relion, pixel_size):
         results["resolution"],
     )
     arguments = ("--i", "a_half1.mrc", "--mask", "post/mask.mrc", "--angpix", pixel_size, "--o", "./theirs")
-    relion("relion_postprocess", *arguments, *fit, cwd=frazil.folder)
+    relion("relion_postprocess", *arguments, *fit, *flags, cwd=frazil.folder)
     ours, theirs = (read_star(frazil.folder / name) for name in ("post/fsc.star", "theirs.star"))
     for label, tolerance in CURVES.items():
         assert numbers(ours["fsc"], label) == pytest.approx(numbers(theirs["fsc"], label), abs=tolerance)
@@ -66,6 +66,28 @@ def test_agrees_with_relion_on_real_half_maps(frazil, relion, data):
         relion("relion_reconstruct", "--i", "betagal/posed.star", *flags, cwd=frazil.folder)
     frazil("postprocess", *HALVES, "--out", "post")
     compare_with_relion(frazil, relion, 3.54)
+
+
+def write_mtf(path, values):
+    frequencies = np.linspace(0, 0.5, len(values))
+    columns = {"rlnResolutionInversePixel": frequencies, "rlnMtfValue": values}
+    write_star(path, {"mtf": {label: list(map(str, column)) for label, column in columns.items()}})
+
+
+def test_the_mtf_of_finer_detector_pixels_acts_as_in_relion(done, frazil, relion):
+    for half in done.folder.glob("a_half?.mrc"):
+        (frazil.folder / half.name).symlink_to(half)
+    write_mtf(frazil.folder / "mtf.star", np.exp(-np.linspace(0, 2, 50)))
+    frazil("postprocess", *HALVES, "--mtf", "mtf.star", "--mtf-pixel-size", 1.5, "--out", "post")
+    assert frazil.results("post")["bfactor"] > done.results("post")["bfactor"] + 50  # Less decay is left.
+    compare_with_relion(frazil, relion, PIXEL, "--mtf", "mtf.star", "--mtf_angpix", 1.5)
+
+
+def test_an_mtf_that_reaches_zero_is_refused(done):
+    write_mtf(done.folder / "zero.star", [1, 0.5, 0])
+    message = done.refuses("postprocess", *HALVES, "--mtf", "zero.star", "--out", "zero")
+    assert "zero.star" in message
+    assert "rlnMtfValue" in message
 
 
 def test_the_xml_holds_the_corrected_curve(done):
