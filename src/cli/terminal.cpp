@@ -24,6 +24,10 @@ bool starts_character(char byte) {
 std::string printable(std::string text) {
   std::ranges::replace_if(
       text, [](unsigned char c) { return std::iscntrl(c) != 0 && c != '\n' && c != '\t'; }, '?');
+  // UTF-8 spells the controls from U+0080 to U+009F in two bytes.
+  for (std::size_t i = 0; i + 1 < text.size(); ++i) {
+    if (text[i] == '\xC2' && (std::uint8_t(text[i + 1]) & 0xE0U) == 0x80U) text.replace(i, 2, "?");
+  }
   return text;
 }
 
@@ -51,8 +55,7 @@ void Terminal::show(const Event& event) {
     line("Using " + choice->name + " " + with_unit(choice->value.rounded_text(), choice->unit) +
          (choice->reason.empty() ? "." : " (" + choice->reason + ")."));
   } else if (const auto* incident = std::get_if<Incident>(&event)) {
-    line("Warning: at step '" + incident->step + "' the worker " + incident->cause +
-         (incident->resumed ? ". Resuming with a new one." : "."));
+    line("Warning: " + incident->text());
   }
 }
 

@@ -13,7 +13,9 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::string_view kReplacedFolder = ".replaced";
+/// Earlier results are gathered in the first, which is then renamed to the second, so that one is never
+/// partial.
+constexpr std::string_view kGatheringFolder = ".replacing", kReplacedFolder = ".replaced";
 constexpr std::array kOwnFiles{kCheckpointFile, kEventsFile, kReportFile, kRecordFile};
 constexpr const char* kOverwriteRemedy = "Choose another --out, or add --overwrite to replace its results.";
 
@@ -41,6 +43,14 @@ bool is_log_or_hidden(const fs::path& file) {
 
 bool is_within(const fs::path& file, const fs::path& place) {
   return path_from_root(fs::weakly_canonical(file), fs::weakly_canonical(place)).is_relative();
+}
+
+/// What a run with these outputs has made at the top of its folder.
+std::set<fs::path> files_of_run(const fs::path& folder, const std::vector<Output>& outputs) {
+  std::set<fs::path> names(kOwnFiles.begin(), kOwnFiles.end());
+  for (const Output& output : outputs) names.insert(*fs::path(output.file).lexically_normal().begin());
+  std::erase_if(names, [&](const fs::path& name) { return !fs::exists(fs::symlink_status(folder / name)); });
+  return names;
 }
 
 }  // namespace
@@ -98,9 +108,7 @@ void JobFolder::refuse_other_results(const JobRecord& wanted, const std::optiona
 }
 
 void JobFolder::set_aside(const std::vector<Output>& outputs, const JobRecord& wanted) const {
-  std::set<fs::path> names(kOwnFiles.begin(), kOwnFiles.end());
-  for (const Output& output : outputs) names.insert(*fs::path(output.file).lexically_normal().begin());
-  std::erase_if(names, [&](const fs::path& name) { return !fs::exists(fs::symlink_status(path_ / name)); });
+  const std::set<fs::path> names = files_of_run(path_, outputs);
   for (const auto& [flag, sources] : wanted.inputs) {
     for (const Source& source : sources) {
       if (std::ranges::none_of(names,
@@ -110,23 +118,30 @@ void JobFolder::set_aside(const std::vector<Output>& outputs, const JobRecord& w
                        "Choose another --out.");
     }
   }
-  for (const fs::path& name : names) {
-    const fs::path aside = path_ / kReplacedFolder / name;
-    fs::create_directory(aside.parent_path());
-    fs::remove_all(aside);
-    fs::rename(path_ / name, aside);
+  if (fs::exists(path_ / kReplacedFolder)) {
+    // These are of a run that was to replace the results set aside, and never finished.
+    for (const fs::path& name : names) fs::remove_all(path_ / name);
+    return;
   }
+  const fs::path gathered = path_ / kGatheringFolder;
+  for (const fs::path& name : names) {
+    fs::create_directory(gathered);
+    fs::rename(path_ / name, gathered / name);
+  }
+  if (fs::exists(gathered)) fs::rename(gathered, path_ / kReplacedFolder);
 }
 
 void JobFolder::discard_replaced() const {
   fs::remove_all(path_ / kReplacedFolder);
 }
 
-bool JobFolder::restore_replaced() const {
+bool JobFolder::restore_replaced(const std::vector<Output>& outputs) const {
   if (!fs::exists(path_ / kReplacedFolder)) return false;
-  for (const std::string_view name : kOwnFiles) fs::remove(path_ / name);
-  for (const fs::path& file : entries(path_ / kReplacedFolder)) fs::rename(file, path_ / file.filename());
-  fs::remove(path_ / kReplacedFolder);
+  for (const fs::path& name : files_of_run(path_, outputs)) fs::remove_all(path_ / name);
+  const fs::path gathered = path_ / kGatheringFolder;
+  fs::rename(path_ / kReplacedFolder, gathered);
+  for (const fs::path& file : entries(gathered)) fs::rename(file, path_ / file.filename());
+  fs::remove(gathered);
   return true;
 }
 

@@ -10,7 +10,7 @@ namespace frazil {
 
 /// A job's folder, locked for one run. It decides what becomes of whatever the folder already holds.
 ///
-/// Results that --overwrite replaces are only set aside at first, so that bad input costs nothing.
+/// Results that --overwrite replaces are set aside until the job is done, so that a failure costs nothing.
 class JobFolder {
  public:
   /// Makes the folder if need be. Throws InputError if it is in use, or holds results that are not this
@@ -24,8 +24,8 @@ class JobFolder {
 
   /// Deletes what was set aside.
   void discard_replaced() const;
-  /// Puts back what was set aside, in place of this run's files. False if there is nothing to put back.
-  bool restore_replaced() const;
+  /// Puts back what was set aside, in place of this run's files and `outputs`. False if there is none.
+  bool restore_replaced(const std::vector<Output>& outputs) const;
   /// Deletes what a killed process was writing, here and in the folders among `outputs`.
   void remove_unfinished(const std::vector<Output>& outputs) const;
 

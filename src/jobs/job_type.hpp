@@ -12,9 +12,9 @@
 //       return {.name = "blur-map",
 //               .summary = "Blurs a map.",
 //               .inputs = {{.name = "map", .kind = DataKind::kMap, .help = "The map to blur."}},
-//               .parameters = {{.name = "width", .help = "Of the Gaussian.", .unit = "Å", .default_value =
-//               "5"}}, .outputs = {{.name = "map", .kind = DataKind::kMap, .file = "map.mrc", .help =
-//               "Blurred."}}, .run = run};
+//               .parameters = {{.name = "width", .help = "Of the blur.", .unit = "Å", .required = true}},
+//               .outputs = {{.name = "map", .kind = DataKind::kMap, .file = "map.mrc", .help = "Blurred."}},
+//               .run = run};
 //     }
 #pragma once
 

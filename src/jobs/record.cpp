@@ -95,6 +95,10 @@ std::string_view state_name(JobState state) {
   return kNames.at(static_cast<std::size_t>(state));
 }
 
+std::string Incident::text() const {
+  return "At step '" + step + "' the worker " + cause + (resumed ? ". A new one took its place." : ".");
+}
+
 std::optional<JobRecord> read_record(const fs::path& folder) {
   const fs::path file = folder / kRecordFile;
   if (std::error_code error; !fs::exists(file, error)) return std::nullopt;

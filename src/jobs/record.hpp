@@ -42,6 +42,9 @@ struct Choice {
 struct Incident {
   std::string time, step, cause;
   bool resumed = false;
+
+  /// "At step 'Aligning' the worker stalled…"
+  std::string text() const;
 };
 
 struct JobRecord {

@@ -59,7 +59,7 @@ class Run : public WorkerObserver {
     } catch (const std::exception&) {
       give_up(current_failure(folder_.path()));
     }
-    if (record_.state == JobState::kFailed && folder_.restore_replaced()) {
+    if (is_beyond_resuming() && folder_.restore_replaced(record_.outputs)) {
       observer_(NoteEvent{"The earlier results in " + folder_.path().string() + " are untouched."});
     }
     return std::move(record_);
@@ -138,7 +138,10 @@ class Run : public WorkerObserver {
     if (std::ranges::count(record_.outputs, output.name, &Output::name) == 0)
       record_.outputs.push_back(output);
     record_is_new_ = true;
-    folder_.discard_replaced();  // The input has proved good, and the new results may need the room.
+  }
+
+  bool is_beyond_resuming() const {
+    return record_.failure && (record_.failure->bad_input || !exists(folder_.path() / kCheckpointFile));
   }
 
   EventLog& log() {

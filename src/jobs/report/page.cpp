@@ -76,6 +76,7 @@ std::string alerts_html(const JobRecord& record) {
   }
   std::string warnings;
   for (const std::string& warning : record.warnings) warnings += text_element("p", warning);
+  for (const Incident& incident : record.incidents) warnings += text_element("p", incident.text());
   if (!warnings.empty()) html += "<aside><h3>Warnings</h3>" + warnings + "</aside>";
   return html;
 }
