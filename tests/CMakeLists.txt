@@ -12,3 +12,8 @@ foreach(layer core formats compute methods host jobs cli)
     add_test(NAME ${layer} COMMAND ${layer}_tests)
   endif()
 endforeach()
+
+# The program with job types of the tests' own, which fail on request.
+add_executable(frazil_trial program/trial.cpp)
+target_link_libraries(frazil_trial PRIVATE frazil_cli)
+target_compile_options(frazil_trial PRIVATE -O1)

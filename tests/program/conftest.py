@@ -7,6 +7,7 @@ import json
 import os
 import shutil
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
@@ -38,10 +39,7 @@ class Frazil:
 
     def __call__(self, *arguments, status=0, **options):
         """Runs to the end and checks the exit status, unless `status` is None."""
-        process = self.start(*arguments, **options)
-        stdout, stderr = process.communicate(timeout=TIMEOUT)
-        assert status in (None, process.returncode), f"exit {process.returncode}:\n{stderr}"
-        return subprocess.CompletedProcess(process.args, process.returncode, stdout, stderr)
+        return self.finish(self.start(*arguments, **options), status)
 
     def refuses(self, *arguments, **options):
         """Expects exit status 2, and returns the message."""
@@ -59,6 +57,23 @@ class Frazil:
         lines = file.read_bytes().split(b"\n")[:-1] if file.exists() else []
         return [json.loads(line) for line in lines]
 
+    def wait_for(self, job, process, count=1, **fields):
+        """Waits until `count` events of a running job have these fields."""
+        deadline = time.monotonic() + TIMEOUT
+        while True:
+            has_ended = process.poll() is not None
+            if sum(fields.items() <= event.items() for event in self.events(job)) >= count:
+                return
+            assert not has_ended, f"it ended with no event {fields}:\n{process.communicate()[1]}"
+            assert time.monotonic() < deadline, f"there was no event {fields}"
+            time.sleep(0.005)
+
+    def finish(self, process, status=0):
+        """Waits for a started process, and checks its exit status, unless `status` is None."""
+        stdout, stderr = process.communicate(timeout=TIMEOUT)
+        assert status in (None, process.returncode), f"exit {process.returncode}:\n{stderr}"
+        return subprocess.CompletedProcess(process.args, process.returncode, stdout, stderr)
+
     def __enter__(self):
         return self
 
@@ -66,6 +81,27 @@ class Frazil:
         for process in self._processes:
             with process:
                 process.kill()
+
+
+class Trial(Frazil):
+    """Runs the framework around the job types of trial.cpp."""
+
+    def fault(self, text):
+        """Sets what goes wrong at which step, as in "hang 3"; "" for nothing."""
+        (self.folder / "fault.new").write_text(text)
+        (self.folder / "fault.new").replace(self.folder / "fault")
+
+    def start_held(self, *arguments, fault="hold", step=3, **options):
+        """Starts `count` in the folder "job", and returns once it stands at that step."""
+        self.fault(f"{fault} {step}")
+        process = self.start("count", "--out", "job", *arguments, **options)
+        self.wait_for("job", process, event="step", step=f"Step {step}")
+        return process
+
+    def files(self, job="job"):
+        """The content of every file in a job's folder, by its path there."""
+        files = (file for file in (self.folder / job).rglob("*") if file.is_file())
+        return {str(file.relative_to(self.folder / job)): file.read_bytes() for file in files}
 
 
 @pytest.fixture(scope="session")
@@ -79,6 +115,14 @@ def program():
 def frazil(program, tmp_path):
     """Runs the program in the test's tmp_path."""
     with Frazil(program, tmp_path) as runner:
+        yield runner
+
+
+@pytest.fixture
+def trial(program, tmp_path):
+    build = REPOSITORY / "build/release" if program.parent == REPOSITORY / "bin" else program.parent
+    assert (build / "tests/frazil_trial").is_file(), f"frazil_trial is not built in {build}: run make test"
+    with Trial(build / "tests/frazil_trial", tmp_path) as runner:
         yield runner
 
 
