@@ -17,11 +17,14 @@ namespace {
 // one lowest. Any other names an entry of the pool, perhaps after a counter as in `000012@stack.mrcs`:
 //
 //   1 + the counter's digits (4 bits) | the counter (28 bits) | the entry (32 bits)
+//
+// or, if those four bits are all set, gives the index of an id.
 constexpr std::string_view kAlphabet = " 0123456789.-+eE";
 constexpr std::size_t kMaxPacked = 15;
 constexpr std::size_t kMaxCounterDigits = 8;
 constexpr unsigned kTagShift = 60, kCounterShift = 32;
 constexpr std::uint64_t kCounterMask = (std::uint64_t{1} << 28U) - 1;
+constexpr std::uint64_t kIdTag = std::uint64_t{15} << kTagShift;
 constexpr std::size_t kMaxRecent = std::size_t{1} << 18U;
 
 constexpr std::array<std::uint8_t, 256> kCodes = [] {
@@ -110,6 +113,18 @@ std::string format_number(float value) {
   return to_text(value + 0.0F);
 }
 
+void Column::push_cell(std::uint64_t cell) {
+  if (size_ == 0) common_cell_ = cell;
+  if (cells_.empty() && cell != common_cell_) cells_.assign(size_, common_cell_);
+  if (!cells_.empty()) cells_.push_back(cell);
+  ++size_;
+}
+
+void Column::set(std::size_t row, std::string_view text) {
+  if (cells_.empty()) cells_.assign(size_, common_cell_);
+  cells_.at(row) = encode(text);
+}
+
 std::uint64_t Column::encode(std::string_view text) {
   if (text.size() <= kMaxPacked) {
     std::uint64_t cell = 0;
@@ -120,6 +135,11 @@ std::uint64_t Column::encode(std::string_view text) {
       cell = cell << 4U | code;
     }
     if (fits) return cell;
+  }
+  // With a leading zero or sign, the number would not give back the text.
+  if (const auto value = text[0] > '0' && text[0] <= '9' ? parse_whole<std::uint64_t>(text) : std::nullopt) {
+    ids_.push_back(*value);
+    return kIdTag + ids_.size() - 1;
   }
   std::uint64_t digits = 0, counter = 0;
   while (digits < std::min(kMaxCounterDigits, text.size()) && text[digits] >= '0' && text[digits] <= '9') {
@@ -149,10 +169,14 @@ std::string_view Column::entry(std::uint32_t index) const {
 }
 
 void Column::append_text(std::size_t row, std::string& out) const {
-  const std::uint64_t cell = cells_[row];
+  const std::uint64_t cell = cell_at(row);
   if (is_packed(cell)) {
     Unpacked buffer{};
     out += unpack(cell, buffer);
+    return;
+  }
+  if (cell >= kIdTag) {
+    out += std::to_string(ids_[cell - kIdTag]);
     return;
   }
   const std::size_t start = out.size();
@@ -170,22 +194,30 @@ std::string Column::text(std::size_t row) const {
 
 std::optional<double> Column::number(std::size_t row) const {
   Unpacked buffer{};
-  return is_packed(cells_[row]) ? parse_number(unpack(cells_[row], buffer)) : parse_number(text(row));
+  const std::uint64_t cell = cell_at(row);
+  return is_packed(cell) ? parse_number(unpack(cell, buffer)) : parse_number(text(row));
 }
 
 std::optional<std::int64_t> Column::integer(std::size_t row) const {
-  return parse_integer(text(row));
+  Unpacked buffer{};
+  const std::uint64_t cell = cell_at(row);
+  return is_packed(cell) ? parse_integer(unpack(cell, buffer)) : parse_integer(text(row));
 }
 
 std::optional<std::uint64_t> Column::id(std::size_t row) const {
-  return parse_whole<std::uint64_t>(text(row));
+  const std::uint64_t cell = cell_at(row);
+  return cell >= kIdTag ? ids_[cell - kIdTag] : parse_whole<std::uint64_t>(text(row));
 }
 
 Column Column::select(std::span<const std::size_t> rows) const {
   Column chosen(name_);
+  chosen.ids_ = ids_;
   chosen.pool_ = pool_;
   chosen.entry_ends_ = entry_ends_;
-  for (const std::size_t row : rows) chosen.cells_.push_back(cells_.at(row));
+  for (const std::size_t row : rows) {
+    require(row < size_, "a row of the column");
+    chosen.push_cell(cell_at(row));
+  }
   count_work();
   return chosen;
 }

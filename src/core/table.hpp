@@ -21,7 +21,8 @@ std::string format_number(double value);
 std::string format_number(float value);
 
 /// A named list of values. Each is kept as the text it was given in, so what is read is written unchanged,
-/// yet takes eight bytes: short numbers are packed whole, and texts that recur are stored once.
+/// yet takes eight bytes: short numbers are packed whole, and texts that recur are stored once. A column of
+/// equal values takes no room for its rows.
 class Column {
  public:
   explicit Column(std::string name) : name_(std::move(name)) {}
@@ -34,10 +35,10 @@ class Column {
 
   const std::string& name() const { return name_; }
   void rename(std::string name) { name_ = std::move(name); }
-  std::size_t size() const { return cells_.size(); }
+  std::size_t size() const { return size_; }
 
-  void push_back(std::string_view text) { cells_.push_back(encode(text)); }
-  void set(std::size_t row, std::string_view text) { cells_[row] = encode(text); }
+  void push_back(std::string_view text) { push_cell(encode(text)); }
+  void set(std::size_t row, std::string_view text);
 
   std::string text(std::size_t row) const;
   /// Like text(), without an allocation for each value.
@@ -50,12 +51,17 @@ class Column {
   Column select(std::span<const std::size_t> rows) const;
 
  private:
+  std::uint64_t cell_at(std::size_t row) const { return cells_.empty() ? common_cell_ : cells_[row]; }
+  void push_cell(std::uint64_t cell);
   std::uint64_t encode(std::string_view text);
   std::uint32_t intern(std::string_view text);
   std::string_view entry(std::uint32_t index) const;
 
   std::string name_;
+  std::size_t size_ = 0;
+  std::uint64_t common_cell_ = 0;    // of every row, while cells_ is empty
   std::deque<std::uint64_t> cells_;  // unlike a vector, never needs twice its memory to grow
+  std::deque<std::uint64_t> ids_;    // whole numbers that are too long for a cell
   std::string pool_;
   std::vector<std::size_t> entry_ends_;  // in pool_
   std::vector<std::uint32_t> recent_;    // entries by hash; a collision only stores a text twice

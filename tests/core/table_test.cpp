@@ -38,7 +38,8 @@ TEST(Numbers, FloatsAreWrittenExactly) {
 
 TEST(Column, KeepsAnyTextAsItWasGiven) {
   constexpr std::string_view kLetters = "0123456789.-+eE@ a\xff";
-  Texts texts = {"", "000", "123456789012345", "1234567890123456", "99999999@a", "100000000@a", "@", "00@"};
+  Texts texts = {"",  "000", "123456789012345",     "1234567890123456", "99999999@a", "100000000@a",
+                 "@", "00@", "18446744073709551616"};
   Random random{2};
   while (texts.size() < 20000) {
     std::string text(random.below(20), ' ');
@@ -51,11 +52,22 @@ TEST(Column, KeepsAnyTextAsItWasGiven) {
   EXPECT_TRUE(table.texts("any") == texts);
 }
 
+TEST(Column, MayDifferInOneRowAfterManyEqualOnes) {
+  Column pushed("any");
+  for (int i = 0; i < 1000; ++i) pushed.push_back("same");
+  Column changed = pushed;
+  pushed.push_back("7");
+  changed.set(500, "7");
+  EXPECT_EQ((Texts{pushed.text(999), pushed.text(1000)}), (Texts{"same", "7"}));
+  EXPECT_EQ((Texts{changed.text(499), changed.text(500), changed.text(999)}), (Texts{"same", "7", "same"}));
+}
+
 TEST(Table, IdsKeepAllTheirBits) {
   const std::vector<std::uint64_t> ids = {18446744073709551615U, 9007199254740993U, 9007199254740992U, 0};
   Table table;
   table.set_ids("frazilUid", ids);
   EXPECT_EQ(table.ids("frazilUid"), ids);
+  EXPECT_EQ(table.select(std::array<std::size_t, 1>{1}).text("frazilUid", 0), "9007199254740993");
   table.fill("frazilUid", "1.8446744e+19");
   EXPECT_THROW(table.ids("frazilUid"), InputError);
 }
