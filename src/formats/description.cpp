@@ -103,9 +103,13 @@ class Describer : public Progress {
     for (const char* label : kFileLabels) {
       const Column* column = table.find(label);
       std::set<std::string> names;
-      for (std::size_t row = 0; column != nullptr && row < column->size(); ++row)
-        names.insert(column->text(row));
-      for (const std::string& name : names) find_companion(name);
+      std::string previous, name;
+      for (std::size_t row = 0; column != nullptr && row < column->size(); ++row, previous.swap(name)) {
+        name.clear();
+        column->append_text(row, name);
+        if (name != previous) names.insert(name);
+      }
+      for (const std::string& each : names) find_companion(each);
     }
   }
 
@@ -213,7 +217,9 @@ class Describer : public Progress {
 
   void describe_cryosparc_particles() {
     const ParticleTable table = read_cryosparc(path_, {.skip_unknown_shifts = true}, *this);
-    for (const fs::path& file : table.joined_files) json_["joined_files"].push_back(file.string());
+    for (const fs::path& file : table.joined_files) {
+      if (file != path_) json_["joined_files"].push_back(file.string());
+    }
     find_companions(table.rows);
     describe_particles(table);
   }

@@ -5,6 +5,7 @@
 #include <cctype>
 #include <string>
 
+#include "core/error.hpp"
 #include "formats/stream.hpp"
 
 namespace frazil {
@@ -73,6 +74,8 @@ FileKind kind_by_text(const std::string& lines) {
 FileKind identify_file(const std::filesystem::path& path) {
   constexpr std::size_t kHeadBytes = 1024, kMapWordOffset = 208;
   const std::string head = InputStream(path).read(kHeadBytes);
+  if (head.empty() && kind_by_name(path) == FileKind::kUnknown)
+    throw InputError(path, "is empty", "Check the program that wrote it, or copy it again.");
   if (head.starts_with("\x93NUMPY") || (head.size() > 6 && head.substr(1, 5) == "CSDAT"))
     return FileKind::kCs;
   if (head.starts_with("II*\0"sv) || head.starts_with("II+\0"sv) || head.starts_with("MM\0"sv)) {

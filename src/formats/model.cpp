@@ -7,6 +7,7 @@
 #include <gemmi/read_cif.hpp>
 
 #include "core/error.hpp"
+#include "core/table.hpp"
 #include "formats/stream.hpp"
 
 namespace frazil {
@@ -25,8 +26,30 @@ bool is_cif(std::string_view text) {
   return at < text.size() && gemmi::istarts_with(std::string(text.substr(at, 5)), "data_");
 }
 
+/// PDB's fields are told by their columns alone, so an edit that shifts a line would move or lose its atom.
+void check_pdb_columns(const fs::path& path, std::string_view text) {
+  constexpr std::size_t kFirst = 30, kWidth = 8;
+  for (std::size_t start = 0, number = 1; start < text.size(); ++number) {
+    const std::string_view line = text.substr(start, text.find('\n', start) - start);
+    start += line.size() + 1;
+    const std::size_t indent = std::min(line.find_first_not_of(" \t"), line.size());
+    const std::string_view record = line.substr(indent);
+    if (!record.starts_with("ATOM") && !record.starts_with("HETATM")) continue;
+    bool sound = indent == 0 && line.size() >= kFirst + 3 * kWidth;
+    for (std::size_t at = kFirst; sound && at < kFirst + 3 * kWidth; at += kWidth) {
+      sound = parse_number(gemmi::trim_str(std::string(line.substr(at, kWidth)))).has_value();
+    }
+    // A letter of several bytes shifts the columns after it, unseen in an editor.
+    const auto is_ascii = [](unsigned char c) { return c < 0x80; };
+    if (sound && std::ranges::all_of(line.substr(0, kFirst), is_ascii)) continue;
+    throw InputError(path, "line " + std::to_string(number) + " does not have x, y and z in columns 31 to 54",
+                     "Line its fields up with plain spaces, or give the mmCIF file.");
+  }
+}
+
 gemmi::Structure parse(const fs::path& path) {
   const std::string text = read_text(path, kMaxBytes);
+  if (!is_cif(text)) check_pdb_columns(path, text);
   try {
     if (!is_cif(text)) return gemmi::read_pdb_from_memory(text.data(), text.size(), path.filename());
     return gemmi::make_structure(

@@ -69,7 +69,7 @@ class RecordArray::Loader {
   explicit Loader(RecordArray& array) : array_(array), stream_(array.path_) {}
 
   void load() {
-    const std::string magic = stream_.read(6);
+    const std::string magic = take(6, "the signature");
     try {
       if (magic == "\x93NUMPY") {
         load_numpy();

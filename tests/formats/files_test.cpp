@@ -152,5 +152,16 @@ ENDMDL
   EXPECT_TRUE(fails_with("has no atoms", [&] { read_atoms(put("b.pdb", "HEADER    NOTHING\n")); }));
 }
 
+TEST_F(Files, APdbLineOutOfItsColumnsIsRefused) {
+  const std::string line = "ATOM      2  CA  THR A   9      62.599 -16.149  23.127  1.00171.98           C\n";
+  for (const std::string& shifted : {"ATOM\u00a0" + line.substr(5), " " + line, line.substr(0, 50),
+                                     std::string("ATOM 2 CA THR A 9 62.599 -16.149 23.127 1.00 171.98 C\n"),
+                                     line.substr(0, 17) + "  " + line.substr(17)}) {
+    EXPECT_TRUE(fails_with("line 2 does not have x, y and z", [&] {
+      read_atoms(put("a.pdb", line + shifted));
+    })) << shifted;
+  }
+}
+
 }  // namespace
 }  // namespace frazil
