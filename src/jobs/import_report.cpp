@@ -4,6 +4,7 @@
 #include <array>
 #include <format>
 
+#include "compute/fft.hpp"
 #include "formats/particle_columns.hpp"
 #include "jobs/map_report.hpp"
 #include "methods/maps/filter.hpp"
@@ -30,18 +31,20 @@ Picture binned_picture(const Volume& image, int longest, std::string label) {
 
 Gallery particle_gallery(const LoadedParticles& loaded) {
   constexpr std::size_t kShown = 24;
-  constexpr double kResolution = 20;  // Å; unfiltered, most particles are lost in the noise
+  // Unfiltered, particles are lost in the noise, and a sharp cut-off makes the noise look like structure.
+  constexpr double kBfactor = 2500;  // Å²
   const std::size_t total = loaded.set.particles.size(), count = std::min(kShown, total);
-  Gallery gallery{.title = "Images",
-                  .columns = 8,
-                  .caption = std::format("Evenly spaced rows, filtered to {:.0f} Å. Protein should be white.",
-                                         kResolution)};
+  Gallery gallery{
+      .title = "Images", .columns = 8, .caption = "Evenly spaced rows, blurred. Protein should be white."};
   for (std::size_t i = 0; i < count; ++i) {
     const std::size_t row = i * total / count;
     const OpticsGroup& optics = loaded.set.optics[loaded.set.particles[row].group];
     Volume image(Shape::square(optics.box), optics.pixel_size);
     loaded.images.read(row, image.section(0));
-    gallery.pictures.push_back(binned_picture(low_passed(image, kResolution), 128, std::to_string(row + 1)));
+    Spectrum spectrum = fft(image);
+    apply_bfactor(spectrum, kBfactor);
+    gallery.pictures.push_back(
+        binned_picture(inverse_fft(std::move(spectrum)), 128, std::to_string(row + 1)));
   }
   return gallery;
 }

@@ -74,8 +74,8 @@ MrcPlacement choose_placement(Job& job, const MrcReader& reader) {
   if (const auto size = given(job, "pixel-size")) {
     // The origin stays the same number of voxels.
     const auto stretch = [&](double from) { return from > 0 ? *size / from : 1; };
-    const auto [x, y, z] = placement.origin;
-    placement.origin = {x * stretch(old.x), y * stretch(old.y), z * stretch(old.z)};
+    const Vec3 origin = placement.origin;
+    placement.origin = {origin.x * stretch(old.x), origin.y * stretch(old.y), origin.z * stretch(old.z)};
     placement.voxel_size = {*size, *size, *size};
   } else if (old.x == 0 || old.x == 1) {
     job.progress().warn(
@@ -83,6 +83,12 @@ MrcPlacement choose_placement(Job& job, const MrcReader& reader) {
                     old.x == 0 ? "no pixel size" : "a pixel size of 1 Å, which is often a placeholder"));
   } else {
     job.chose("pixel-size", old.x, "from the header");
+  }
+  const auto [x, y, z] = placement.voxel_size;
+  const bool unequal = std::max(std::abs(y - x), z > 0 ? std::abs(z - x) : 0) > 1e-3 * x;
+  if (unequal || norm(placement.cell_angles - Vec3{90, 90, 90}) > 0.01) {
+    job.progress().warn("The voxels of " + reader.path().string() +
+                        " are not cubes. They are kept so, but need resampling before a refinement.");
   }
   return placement;
 }
@@ -104,7 +110,7 @@ void import_map(Job& job) {
   map.pixel_size = placement.voxel_size.x;
   write_volume(job.output("map"), map, placement);
 
-  job.result("size", std::format("{} × {} × {}", shape.nx, shape.ny, shape.nz), "Size", "voxels");
+  job.result("size", std::format("{}×{}×{}", shape.nx, shape.ny, shape.nz), "Size", "voxels");
   job.result("pixel_size", map.pixel_size, "Pixel size", "Å");
   const auto faults = std::ranges::count_if(map, [](float value) { return !std::isfinite(value); });
   if (faults > 0)
