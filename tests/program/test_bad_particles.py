@@ -6,8 +6,9 @@ import struct
 
 import numpy as np
 import pytest
-from files import read_star
 from made_particles import COUNT, MadeParticles
+
+from files import read_star
 
 # Each job, with what it needs besides --particles and --out. The folder holds map.mrc.
 JOBS = {
@@ -95,7 +96,11 @@ def test_an_empty_table(made, refused, left):
 
 @pytest.mark.parametrize(
     ("label", "value", "words"),
-    [("rlnVoltage", 300000, "in kV"), ("rlnImagePixelSize", 0, "in Å"), ("rlnAmplitudeContrast", 10, "fraction")],
+    [
+        ("rlnVoltage", 300000, "in kV"),
+        ("rlnImagePixelSize", 0, "in Å"),
+        ("rlnAmplitudeContrast", 10, "fraction"),
+    ],
 )
 def test_optics_in_the_wrong_unit(made, refused, label, value, words):
     made.optics[label] = [value]
@@ -129,8 +134,8 @@ def test_particles_holding_nan_are_set_aside_and_counted(made, frazil, command):
     assert "3 particles hold NaN" in frazil(*command).stderr
     assert (frazil.results("job")["particles"], frazil.results("job")["set_aside"]) == (COUNT - 3, 3)
     rejected = read_star(made.folder / "job/rejected.star")["particles"]
-    assert list(rejected["rlnImageName"]) == [made.rows["rlnImageName"][row] for row in (3, 8, 20)]
-    assert list(rejected["frazilRejection"]) == ["pixels_not_finite"] * 2 + ["values_not_finite"]
+    assert rejected["rlnImageName"] == [made.rows["rlnImageName"][row] for row in (3, 8, 20)]
+    assert rejected["frazilRejection"] == ["pixels_not_finite"] * 2 + ["values_not_finite"]
 
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")

@@ -7,8 +7,10 @@ import struct
 import mrcfile
 import numpy as np
 import pytest
-from files import numbers, read_star
 from made_particles import BOX, COUNT, MadeParticles
+from scipy.spatial.transform import Rotation
+
+from files import numbers, read_star
 
 pytestmark = pytest.mark.filterwarnings("ignore:Stored array in format")
 
@@ -83,7 +85,7 @@ def fields(tmp_path):
 
 def imported(frazil, file, *flags):
     frazil("import", "--particles", file, *flags, "--out", "job", "--overwrite")
-    return {label: list(values) for label, values in read_star(frazil.folder / "job/particles.star")["particles"].items()}
+    return read_star(frazil.folder / "job/particles.star")["particles"]
 
 
 def first(rows, *labels):
@@ -103,7 +105,12 @@ def test_the_worked_example(frazil, fields):
     rows = imported(frazil, file)
     angles = first(rows, "AngleRot", "AngleTilt", "AnglePsi", "DefocusAngle")
     assert angles == pytest.approx([-122.9917, 45.8603, -164.1038, 30], abs=1e-4)
-    assert first(rows, "OriginXAngst", "OriginYAngst", "CoordinateX", "CoordinateY") == [2.5, -1.25, 4320, 1023]
+    assert first(rows, "OriginXAngst", "OriginYAngst", "CoordinateX", "CoordinateY") == [
+        2.5,
+        -1.25,
+        4320,
+        1023,
+    ]
     assert rows["frazilUid"] == [str(uid) for uid in fields["uid"]]
     assert rows["cryosparc_pick_stats_ncc_score"][0] == "0.5"
     assert "rlnRandomSubset" not in rows
@@ -184,7 +191,11 @@ def test_a_classification_gives_the_likeliest_class(frazil, fields, layout):
     if layout == "multi":
         added = {f"alignments3D_multi/{name}": every_row(pair) for name, pair in classes.items()}
     else:
-        added = {f"alignments_class_{k}/{name}": every_row(pair[k]) for name, pair in classes.items() for k in (0, 1)}
+        added = {
+            f"alignments_class_{k}/{name}": every_row(pair[k])
+            for name, pair in classes.items()
+            for k in (0, 1)
+        }
     rows = imported(frazil, save(frazil.folder / "a.cs", without(fields, "alignments3D") | added))
     assert first(rows, "ClassNumber", "AnglePsi", "OriginYAngst") == pytest.approx([2, 28.6479, 4], abs=1e-4)
 
@@ -198,12 +209,23 @@ def test_exposure_groups_split_where_their_optics_differ(frazil, fields):
     assert numbers(optics, "rlnVoltage").ravel().tolist() == [300, 300, 200]
 
 
+def blobs(centres):
+    """Gaussians at these x, y (and z), in pixels from the centre."""
+    grid = np.indices((BOX,) * centres.shape[1])[::-1].T - BOX // 2
+    return sum(np.exp(-((grid - centre) ** 2).sum(-1) / 8) for centre in centres).T.astype(np.float32)
+
+
 def test_relion_reconstructs_from_the_converted_table(frazil, fields, relion):
     """The stack is called .mrc, as CryoSPARC's are, which RELION refuses unless told what it is."""
-    (frazil.folder / "Extract/stack.mrcs").rename(frazil.folder / "Extract/stack.mrc")
-    fields["blob/path"] = every_row(">Extract/stack.mrc", "S30")
-    fields["alignments3D/pose"] = np.random.default_rng(1).normal(0, 2, (COUNT, 3)).astype("<f4")
+    centres = np.array([(6, 0, 0), (0, 4, -5), (-5, -3, 2)])
+    rng = np.random.default_rng(1)
+    turns, shifts = Rotation.random(COUNT, rng=rng), rng.uniform(-3, 3, (COUNT, 2))
+    pairs = zip(turns.as_matrix(), shifts * 2.5 / 3, strict=True)
+    images = [blobs((centres @ turn)[:, :2] - shift) for turn, shift in pairs]
+    mrcfile.write(frazil.folder / "stack.mrc", np.array(images))
+    fields["blob/path"] = every_row(">stack.mrc", "S30")
+    fields["alignments3D/pose"], fields["alignments3D/shift"] = turns.as_rotvec(), shifts
     imported(frazil, save(frazil.folder / "a.cs", fields))
     relion("relion_reconstruct", "--i", "job/particles.star", "--o", "theirs.mrc", cwd=frazil.folder)
-    theirs, truth = (mrcfile.read(frazil.folder / name).ravel() for name in ("theirs.mrc", "map.mrc"))
-    assert np.corrcoef(theirs, truth)[0, 1] > 0.7
+    theirs = mrcfile.read(frazil.folder / "theirs.mrc")
+    assert np.corrcoef(theirs.ravel(), blobs(centres).ravel())[0, 1] > 0.98

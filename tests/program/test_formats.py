@@ -43,7 +43,10 @@ def test_a_made_case_gives_its_values_or_its_error(frazil, case):
             assert all(word in message for word in expected["message_must_name"]), message
         return
     frazil(*importing)
-    original, imported = inspect(frazil, file), inspect(frazil, "job/map.mrc" if is_mrc else "job/particles.star")
+    original, imported = (
+        inspect(frazil, file),
+        inspect(frazil, "job/map.mrc" if is_mrc else "job/particles.star"),
+    )
     for x, y, z, value in expected.pop("samples_xyz_value", []):
         assert mrcfile.read(frazil.folder / "job/map.mrc")[z, y, x] == value
     for row, value in enumerate(expected.pop("micrograph_value_at_coordinate", [])):
@@ -102,10 +105,17 @@ def test_inspect_lists_what_is_missing_or_wrong_and_exits_0(frazil):
 
 
 @pytest.mark.parametrize(
-    ("name", "words"), [("absent.star", "No such file"), (".", "is a folder"), ("notes.txt", "does not read")]
+    ("name", "words"),
+    [
+        ("absent.star", "No such file"),
+        (".", "is a folder"),
+        ("notes.txt", "does not read"),
+        ("blank", "is empty"),
+    ],
 )
 def test_inspect_refuses_what_it_cannot_read(frazil, name, words):
     (frazil.folder / "notes.txt").write_text("Grid 3 looked best.\n")
+    (frazil.folder / "blank").touch()
     assert words in frazil.refuses("inspect", name)
 
 

@@ -3,8 +3,9 @@ import json
 import mrcfile
 import numpy as np
 import pytest
-from files import numbers, read_star
 from made_particles import BOX, COUNT, PIXEL, MadeParticles
+
+from files import numbers, read_star
 
 PARTICLES = ("import", "--particles", "particles.star", "--out", "job")
 
@@ -30,10 +31,12 @@ def test_rows_keep_their_order_and_columns_and_gain_an_id(frazil, made):
     frazil(*PARTICLES)
     rows = output(frazil)["particles"]
     for label, values in made.rows.items():
-        assert list(rows[label]) == [str(value) for value in values]
+        assert rows[label] == [str(value) for value in values]
     assert len(set(rows["frazilUid"])) == COUNT
     frazil("import", "--particles", "job", "--out", "again")
-    assert (made.folder / "again/particles.star").read_text() == (made.folder / "job/particles.star").read_text()
+    assert (made.folder / "again/particles.star").read_text() == (
+        made.folder / "job/particles.star"
+    ).read_text()
 
 
 def test_a_job_is_read_from_any_folder(frazil, made, tmp_path_factory):
@@ -41,7 +44,9 @@ def test_a_job_is_read_from_any_folder(frazil, made, tmp_path_factory):
     frazil(*PARTICLES[:-1], (elsewhere := tmp_path_factory.mktemp("elsewhere")) / "first")
     frazil("import", "--particles", "first", "--out", "second", cwd=elsewhere)
     assert output(frazil, elsewhere / "second")["particles"]["rlnImageName"][0] == f"000001@{made.stack}"
-    assert json.loads(frazil("inspect", "first/particles.star", "--json", cwd=elsewhere).stdout)["missing"] == []
+    assert (
+        json.loads(frazil("inspect", "first/particles.star", "--json", cwd=elsewhere).stdout)["missing"] == []
+    )
 
 
 def test_relion_2_tables_gain_optics_groups_and_origins_in_angstrom(frazil, made):
