@@ -1,7 +1,6 @@
 #include "formats/star.hpp"
 
 #include <algorithm>
-#include <cstring>
 
 #include "core/error.hpp"
 #include "formats/stream.hpp"
@@ -25,7 +24,8 @@ bool is_quote(char c) {
 
 // STAR's keywords may be in either case.
 bool starts_with_keyword(std::string_view word, std::string_view keyword) {
-  return word.size() >= keyword.size() && strncasecmp(word.data(), keyword.data(), keyword.size()) == 0;
+  const auto lower = [](char c) { return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c; };
+  return std::ranges::equal(word.substr(0, keyword.size()), keyword, {}, lower);
 }
 
 class StarParser {
