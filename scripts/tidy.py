@@ -14,7 +14,7 @@ from pathlib import Path
 
 from check_layers import INCLUDE, ROOT
 
-MOST_FILES = 80
+MOST_FILES = 200
 RECENT_SECONDS = 24 * 3600  # before the newest commit
 
 

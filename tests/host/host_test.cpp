@@ -66,10 +66,11 @@ INSTANTIATE_TEST_SUITE_P(WithAndWithoutFlock, Lock, testing::Bool());
 
 /// A made-up /proc and /sys, outside Slurm.
 class Machine : public FolderTest {
- protected:
+ public:
   Machine() { leave_slurm(); }
   ~Machine() override { leave_slurm(); }
 
+ protected:
   static void leave_slurm() {
     for (const char* name :
          {"SLURM_CPUS_PER_TASK", "SLURM_CPUS_ON_NODE", "SLURM_MEM_PER_NODE", "SLURM_MEM_PER_CPU"}) {
