@@ -126,8 +126,24 @@ void OutputFile::write(std::span<const std::byte> bytes) {
     pending_.append(reinterpret_cast<const char*>(bytes.data()), bytes.size());
     return;
   }
-  write_at(descriptor_, path_, flushed_, bytes);
-  flushed_ += bytes.size();
+  append(bytes);
+}
+
+void OutputFile::append(std::span<const std::byte> bytes) {
+  // Left to commit(), gigabytes could take so long to reach a slow disk that the wait would pass for a stall.
+  constexpr std::uint64_t kSyncBytes = std::uint64_t{256} << 20U;
+  while (!bytes.empty()) {
+    const std::size_t count = std::min<std::uint64_t>(bytes.size(), kSyncBytes - flushed_ % kSyncBytes);
+    write_at(descriptor_, path_, flushed_, bytes.first(count));
+    flushed_ += count;
+    bytes = bytes.subspan(count);
+    if (flushed_ % kSyncBytes == 0) sync();
+  }
+}
+
+void OutputFile::sync() {
+  // NFS may report a full disk only at fsync or close. EINVAL means a file system that cannot sync.
+  if (fsync(descriptor_.get()) != 0 && errno != EINVAL) cannot_write(path_, errno);
 }
 
 void OutputFile::overwrite(std::uint64_t offset, std::span<const std::byte> bytes) {
@@ -137,16 +153,14 @@ void OutputFile::overwrite(std::uint64_t offset, std::span<const std::byte> byte
 }
 
 void OutputFile::flush() {
-  write_at(descriptor_, path_, flushed_, std::as_bytes(std::span(pending_)));
-  flushed_ += pending_.size();
+  append(std::as_bytes(std::span(pending_)));
   pending_.clear();
 }
 
 void OutputFile::commit() {
   require(!temporary_.empty(), "one commit");
   flush();
-  // NFS may report a full disk only at fsync or close. EINVAL means a file system that cannot sync.
-  if (fsync(descriptor_.get()) != 0 && errno != EINVAL) cannot_write(path_, errno);
+  sync();
   if (close(descriptor_.release()) != 0 && errno != EINTR) cannot_write(path_, errno);
   if (rename(temporary_.c_str(), path_.c_str()) != 0) cannot_write(path_, errno);
   temporary_.clear();

@@ -72,7 +72,9 @@ class OutputFile {
   void commit();
 
  private:
+  void append(std::span<const std::byte> bytes);
   void flush();
+  void sync();
 
   std::filesystem::path path_, temporary_;
   FileHandle descriptor_;
