@@ -1,4 +1,4 @@
-"""Kills, stalls, signals and full disks. Each test waits for events, so none depends on the machine's speed."""
+"""Kills, stalls, signals and full disks. The tests wait for events, whatever the machine's speed."""
 
 import json
 import os

@@ -199,6 +199,11 @@ def test_a_finished_job_that_has_lost_an_output_is_not_called_finished(trial, tm
     assert "parts/ is gone" in trial.refuses("count", "--out", "job")
 
 
+def test_no_library_is_loaded_from_the_working_directory(frazil, tmp_path):
+    (tmp_path / "libm.so.6").write_text("not a library")
+    assert frazil("--version", env={"LD_LIBRARY_PATH": ""}).stdout.startswith("frazil ")
+
+
 def test_a_running_job_keeps_others_out(trial):
     process = trial.start_held()
     for extra in ([], ["--overwrite"]):
