@@ -86,14 +86,17 @@ void PolarSampler::sample(Slice slice, Vec2 centre, Complex* samples) const {
 
 std::vector<float> PolarSampler::ring_weights(Slice slice) const {
   std::vector<float> weights(points_.rings);
-  const double rings_per_shell = 1 / (layout_.extent() * points_.spacing);
+  // In rings, of the disc with the area of so many pixels, their Friedel mates and the origin.
+  const auto radius_of = [&](int pixels) {
+    return std::sqrt((2 * pixels + 1) / kPi) / (layout_.extent() * points_.spacing);
+  };
   for (int shell = 1; shell < shells_; ++shell) {
     const float total =
         std::reduce(slice.weight + layout_.shell_begin(shell), slice.weight + layout_.shell_end[shell]);
-    const double from = (shell - 0.5) * rings_per_shell, to = from + rings_per_shell;
-    for (int ring = static_cast<int>(from); ring < points_.rings && ring < to; ++ring) {
-      const double overlap = std::min(to, ring + 1.0) - std::max(from, 1.0 * ring);
-      weights[ring] += total * static_cast<float>(overlap / rings_per_shell);
+    const double from = radius_of(layout_.shell_begin(shell)), to = radius_of(layout_.shell_end[shell]);
+    for (int ring = static_cast<int>(from); ring < points_.rings && ring < to && from < to; ++ring) {
+      const double overlap = square(std::min(to, ring + 1.0)) - square(std::max(from, 1.0 * ring));
+      weights[ring] += total * static_cast<float>(overlap / (square(to) - square(from)));
     }
   }
   return weights;
