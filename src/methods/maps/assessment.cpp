@@ -15,6 +15,8 @@ AutomaticMask make_mask(const Volume& map, const ShellCurve& unmasked_fsc, doubl
   const double reliable = resolution_at(unmasked_fsc, map.box(), map.pixel_size, 0.5);
   settings.envelope.low_pass = std::max(settings.envelope.low_pass, reliable);
   settings.envelope.diameter = diameter;
+  // An edge much sharper than the map's own features would add correlation of its own.
+  settings.edge = std::max(settings.edge, 0.7 * reliable);
   return automatic_mask(map, settings);
 }
 
@@ -42,6 +44,7 @@ MapAssessment assess(const MapSet& maps, AssessmentSettings settings) {
   }
   result.fsc =
       masked_fsc(half_a, half_b, std::move(spectrum_a), std::move(spectrum_b), result.mask, settings.seed);
+  discount_smear(result.fsc, half_a, half_b, result.mask, settings.seed);
   result.resolution = resolution_at(result.fsc.corrected, map.box(), map.pixel_size);
   result.unmasked_resolution = resolution_at(result.fsc.unmasked, map.box(), map.pixel_size);
   result.masked_resolution = resolution_at(result.fsc.masked, map.box(), map.pixel_size);

@@ -40,4 +40,11 @@ MaskedFsc masked_fsc(const Volume& half_a, const Volume& half_b, const Volume& m
 MaskedFsc masked_fsc(const Volume& half_a, const Volume& half_b, Spectrum spectrum_a, Spectrum spectrum_b,
                      const Volume& mask, std::uint64_t seed = 0);
 
+/// A mask also smears the last shells in which the halves agree into those beyond, which matters where the
+/// agreement ends abruptly, as when noise has been aligned to a low-passed map. This randomises the phases
+/// once more, from where the unmasked curve has fallen to 0.143, and corrects for whichever artefact is
+/// larger.
+void discount_smear(MaskedFsc& curves, const Volume& half_a, const Volume& half_b, const Volume& mask,
+                    std::uint64_t seed = 0);
+
 }  // namespace frazil

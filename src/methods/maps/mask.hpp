@@ -13,7 +13,7 @@ Volume masked(const Volume& map, const Volume& mask);
 Volume spherical_mask(Shape shape, double pixel_size, double diameter, double edge);
 
 struct MaskSettings {
-  EnvelopeSettings envelope;
+  EnvelopeSettings envelope = {};
   double dilation = 6;  ///< Å from the envelope within which the mask is 1
   double edge = 8;      ///< Å over which it then falls to 0; widened to three voxels, as a sharper edge rings
 };

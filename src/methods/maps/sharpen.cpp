@@ -92,4 +92,16 @@ Sharpened sharpen(Spectrum map, std::span<const double> half_map_fsc, const Shar
   return result;
 }
 
+Volume wiener_filtered(const Volume& map, std::span<const double> half_map_fsc) {
+  constexpr double kLeastGain = 0.1;
+  Spectrum spectrum = fft(map);
+  filter_radially(spectrum, [&](double radius) {
+    const std::size_t last = half_map_fsc.size() - 1, low = std::min(last, static_cast<std::size_t>(radius));
+    const double agreement =
+        std::lerp(half_map_fsc[low], half_map_fsc[std::min(last, low + 1)], radius - std::floor(radius));
+    return agreement > 0 ? std::max(kLeastGain, 2 * agreement / (1 + agreement)) : kLeastGain;
+  });
+  return inverse_fft(std::move(spectrum));
+}
+
 }  // namespace frazil

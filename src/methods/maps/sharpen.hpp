@@ -47,4 +47,8 @@ struct Sharpened {
 /// Divides by the MTF, weights by √(2·FSC/(1 + FSC)), applies the B-factor, and low-passes at FSC 0.143.
 Sharpened sharpen(Spectrum map, std::span<const double> half_map_fsc, const SharpenSettings& settings = {});
 
+/// The least-squares estimate of an unfiltered map: each shell is weighted by 2·FSC/(1 + FSC), but by no less
+/// than 0.1, so that none is lost.
+Volume wiener_filtered(const Volume& map, std::span<const double> half_map_fsc);
+
 }  // namespace frazil

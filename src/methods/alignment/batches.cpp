@@ -1,0 +1,86 @@
+#include "methods/alignment/batches.hpp"
+
+#include <algorithm>
+#include <numeric>
+#include <tuple>
+
+#include "core/error.hpp"
+#include "core/random.hpp"
+
+namespace frazil {
+
+std::vector<BatchPlan> plan_batches(const ParticleSet& set, std::vector<std::size_t> chosen) {
+  std::ranges::sort(chosen, {}, [&](std::size_t i) {
+    return std::tuple(set.particles[i].half, set.particles[i].group, i);
+  });
+  std::vector<BatchPlan> plans;
+  for (const std::size_t i : chosen) {
+    const Particle& particle = set.particles[i];
+    if (plans.empty() || plans.back().half != particle.half || plans.back().group != particle.group ||
+        plans.back().particles.size() == kBatchSize) {
+      plans.push_back({particle.half, particle.group, {}});
+    }
+    plans.back().particles.push_back(i);
+  }
+  return plans;
+}
+
+void begin_batches(Progress& progress, std::string_view step, std::span<const BatchPlan> plans,
+                   std::size_t done) {
+  const auto count = [](std::span<const BatchPlan> some) {
+    return std::transform_reduce(some.begin(), some.end(), std::uint64_t{0}, std::plus<>(),
+                                 [](const BatchPlan& plan) { return plan.particles.size(); });
+  };
+  progress.begin(step, count(plans));
+  progress.advance(count(plans.first(done)));
+}
+
+std::vector<std::size_t> shuffled_particles(const ParticleSet& set, std::uint64_t seed, std::uint64_t round) {
+  std::vector<std::pair<std::uint64_t, std::size_t>> keyed;
+  keyed.reserve(set.particles.size());
+  for (const Particle& particle : set.particles) {
+    keyed.emplace_back(Random{seed, round, particle.uid}.bits(), keyed.size());
+  }
+  std::ranges::sort(keyed);
+  std::vector<std::size_t> order(keyed.size());
+  std::ranges::transform(keyed, order.begin(), [](const auto& entry) { return entry.second; });
+  return order;
+}
+
+std::vector<std::size_t> random_sample(const ParticleSet& set, std::size_t count, std::uint64_t seed,
+                                       std::uint64_t round) {
+  std::vector<std::size_t> sample = shuffled_particles(set, seed, round);
+  sample.resize(std::min(count, sample.size()));
+  return sample;
+}
+
+const OpticsGroup& finest_group(const ParticleSet& set) {
+  require(!set.particles.empty(), "some particles");
+  const auto coarseness = [&](const Particle& particle) {
+    return std::pair(set.optics[particle.group].pixel_size, -set.optics[particle.group].box);
+  };
+  return set.optics[std::ranges::min_element(set.particles, {}, coarseness)->group];
+}
+
+std::uint64_t batch_bytes(const ParticleSet& set) {
+  const int box = std::ranges::max(set.optics, {}, &OpticsGroup::box).box;
+  const auto pixels = static_cast<std::uint64_t>(kPi / 8 * box * box);
+  return pixels * sizeof(float) * (3 * std::min(kBatchSize, set.particles.size()) + 8);
+}
+
+const ImageBatch& ImageLoader::load(const BatchPlan& plan) {
+  batch_.reset();
+  if (plan.group != group_) {
+    layout_ = std::make_unique<SliceLayout>(set_.optics[plan.group], max_frequency_);
+    group_ = plan.group;
+  }
+  std::vector<ImageRequest> requests;
+  for (const std::size_t i : plan.particles) {
+    requests.push_back({i, set_.particles[i].ctf});
+    requests.back().ctf.scale = 1;
+  }
+  batch_ = bench_.backend.load(bench_.images, requests, *layout_, noise_[plan.group]);
+  return *batch_;
+}
+
+}  // namespace frazil

@@ -1,0 +1,80 @@
+// How particles stream through a backend.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "compute/backend.hpp"
+#include "core/particles.hpp"
+#include "core/progress.hpp"
+
+namespace frazil {
+
+/// What every method on particles runs with.
+struct Workbench {
+  Backend& backend;
+  const ParticleSource& images;
+  Progress& progress;
+  Checkpoints& checkpoints;
+  std::uint64_t seed = 0;
+};
+
+/// Particles of one half set and one optics group. Image i of its batch is particles[i].
+struct BatchPlan {
+  int half = 0, group = 0;
+  std::vector<std::size_t> particles;
+};
+
+/// The most images in a batch. Results do not depend on it.
+inline constexpr std::size_t kBatchSize = 256;
+
+/// Batches by half set, then by optics group, then in the table's order, which is usually the files'.
+std::vector<BatchPlan> plan_batches(const ParticleSet& set, std::vector<std::size_t> chosen);
+
+/// Starts a step that counts the plans' particles, with the first `done` batches behind it.
+void begin_batches(Progress& progress, std::string_view step, std::span<const BatchPlan> plans,
+                   std::size_t done);
+
+/// The indices of all particles in an order that depends only on the keys and their ids, so that the first so
+/// many are a random sample.
+std::vector<std::size_t> shuffled_particles(const ParticleSet& set, std::uint64_t seed,
+                                            std::uint64_t round = 0);
+
+/// The first `count` of those.
+std::vector<std::size_t> random_sample(const ParticleSet& set, std::size_t count, std::uint64_t seed,
+                                       std::uint64_t round = 0);
+
+/// The optics group with the smallest pixels, and of those the largest box, among those that have particles.
+const OpticsGroup& finest_group(const ParticleSet& set);
+
+/// The most that a batch holds, with its table of pixels.
+std::uint64_t batch_bytes(const ParticleSet& set);
+
+/// σ² of each optics group, in each of its shells from 0 to box / 2.
+using NoiseSpectra = std::vector<std::vector<double>>;
+
+/// Loads batches up to one frequency. A batch is valid until the next is loaded.
+class ImageLoader {
+ public:
+  ImageLoader(const Workbench& bench, const ParticleSet& set, const NoiseSpectra& noise, double max_frequency)
+      : bench_(bench), set_(set), noise_(noise), max_frequency_(max_frequency) {}
+
+  /// Ctf::scale is left out of the images' CTF; give it to the backend as a placement's scale.
+  const ImageBatch& load(const BatchPlan& plan);
+  /// That of the last batch.
+  const SliceLayout& layout() const { return *layout_; }
+
+ private:
+  const Workbench& bench_;
+  const ParticleSet& set_;
+  const NoiseSpectra& noise_;
+  double max_frequency_;
+  int group_ = -1;
+  std::unique_ptr<SliceLayout> layout_;
+  std::unique_ptr<ImageBatch> batch_;
+};
+
+}  // namespace frazil

@@ -1,0 +1,45 @@
+#include "methods/alignment/priors.hpp"
+
+namespace frazil {
+
+void PriorTally::Scales::add(const PoseFit& fit) {
+  correlation += fit.correlation;
+  power += fit.power;
+  squares += square(fit.correlation) / fit.power;
+  count += 1;
+}
+
+void PriorTally::add(int group, const PoseFit& best, double applied_scale) {
+  if (!(best.power > 0)) return;
+  groups_[group].add(best);
+  all_.add(best);
+  applied_ += applied_scale;
+  applied_squares_ += square(applied_scale);
+  squared_origins_ += dot(best.pose.origin, best.pose.origin);
+  for (const PoseStep& axis : best.axes) squared_origins_ += square(axis[3]) + square(axis[4]);
+}
+
+std::vector<PosePrior> PriorTally::priors(double least_spread) const {
+  if (all_.count == 0) return std::vector<PosePrior>(groups_.size());
+  const double mean = all_.correlation > 0 ? all_.correlation / all_.power : 1;
+  // Each c/n has a variance of 1 / 2n from noise alone; what is beyond that is the particles' own.
+  double scatter = 0;
+  for (const Scales& group : groups_) {
+    if (group.count > 0)
+      scatter += group.squares - square(group.correlation) / group.power - (group.count - 1) / 2;
+  }
+  constexpr double kLeastScaleSpread = 0.05;
+  const double scale_variance = std::max(square(kLeastScaleSpread * mean), scatter / all_.power);
+  const double origin_variance = std::max(square(least_spread), squared_origins_ / (2 * all_.count));
+
+  std::vector<PosePrior> result;
+  for (const Scales& group : groups_) {
+    // One particle of the common mean steadies a small group.
+    const double power = all_.power / all_.count;
+    const double own_mean = std::max(0.0, group.correlation + mean * power) / (group.power + power);
+    result.push_back({own_mean, 0.5 / scale_variance, 0.5 / origin_variance});
+  }
+  return result;
+}
+
+}  // namespace frazil

@@ -1,0 +1,38 @@
+// The priors on scale and origin, learnt from one pass over the particles for the next.
+#pragma once
+
+#include <vector>
+
+#include "compute/pose_fit.hpp"
+#include "core/checkpoint.hpp"
+
+namespace frazil {
+
+class PriorTally {
+ public:
+  explicit PriorTally(std::size_t groups) : groups_(groups) {}
+
+  /// `applied_scale` is the one that the image is inserted with.
+  void add(int group, const PoseFit& best, double applied_scale);
+
+  /// A map made with those scales, times this, is on the images' own grey scale.
+  double mean_applied_scale() const { return applied_ > 0 ? applied_squares_ / applied_ : 1; }
+  /// A prior for each optics group. Origins are allowed a spread of `least_spread` Å at least.
+  std::vector<PosePrior> priors(double least_spread) const;
+
+  void transfer(Archive& archive) { archive(groups_, all_, squared_origins_, applied_, applied_squares_); }
+
+ private:
+  /// Sums for a mean of the scales c/n with the weights n.
+  struct Scales {
+    double correlation = 0, power = 0, squares = 0, count = 0;
+
+    void add(const PoseFit& fit);
+  };
+
+  std::vector<Scales> groups_;
+  Scales all_;
+  double squared_origins_ = 0, applied_ = 0, applied_squares_ = 0;
+};
+
+}  // namespace frazil

@@ -1,0 +1,104 @@
+#include "methods/reconstruction/reconstruction.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "compute/fft.hpp"
+#include "methods/alignment/noise.hpp"
+#include "methods/maps/filter.hpp"
+#include "methods/maps/mask.hpp"
+
+namespace frazil {
+namespace {
+
+/// Brings a map to RELION's grey scale, and empties the corners of its box, which only some views reach.
+Volume finished(Volume map) {
+  constexpr double kEdgeVoxels = 3;
+  const double pixel = map.pixel_size;
+  const Volume sphere = spherical_mask(map.shape(), pixel, map.box() * pixel, kEdgeVoxels * pixel);
+  std::ranges::transform(map, sphere, map.begin(), [&](float value, float inside) {
+    return static_cast<float>(pixel) * inside * value;
+  });
+  return map;
+}
+
+/// Where noise dominates, a voxel counts by how well the views cover it, as in the Wiener estimate. Each
+/// shell keeps its overall amplitude, though, so the map is not filtered.
+Volume solve_balanced(const Accumulator& sums, const ShellCurve& half_map_fsc) {
+  // More would gain little, and take the map away from other programs' plain reconstructions.
+  constexpr double kMostDamping = 0.3;
+  std::vector<double> damping = sums.shell_weights(), gains;
+  for (std::size_t shell = 0; shell < damping.size(); ++shell) {
+    const double agreement = std::clamp(half_map_fsc[shell], 1e-3, 0.99);
+    const double share = std::min(kMostDamping, (1 - agreement) / (2 * agreement));
+    damping[shell] *= share;
+    gains.push_back(1 + share);
+  }
+  Spectrum spectrum = fft(sums.solve(damping));
+  scale_shells(spectrum, gains);
+  return inverse_fft(std::move(spectrum));
+}
+
+}  // namespace
+
+FourierGrid output_grid(const ParticleSet& set, double padding) {
+  // A larger box leaves more room round its particle, which does the work of padding.
+  constexpr int kLargeBox = 320;
+  const OpticsGroup& optics = finest_group(set);
+  if (padding == 0) padding = optics.box > kLargeBox ? 1.5 : 2;
+  const int padded = std::min(FourierGrid::kMaxPadded, fast_fft_size(static_cast<int>(padding * optics.box)));
+  return {Shape::cube(optics.box), optics.pixel_size, padded, 0.5 / optics.pixel_size};
+}
+
+std::uint64_t reconstruction_bytes(const ParticleSet& set, const FourierGrid& grid) {
+  const std::uint64_t map = sizeof(float) * grid.shape.size();
+  // Symmetry copies are added through a second accumulator.
+  const std::uint64_t sums =
+      2 * accumulator_bytes(grid) +
+      std::max({accumulator_bytes(grid), transform_bytes(grid) + 5 * map, batch_bytes(set)});
+  return std::max(sums, assessment_bytes(grid.shape.nx));
+}
+
+void Reconstruction::insert_all(const ParticleSet& set, const NoiseSpectra& noise,
+                                const Checkpoints::Transfer& state) {
+  std::vector<std::size_t> all(set.particles.size());
+  std::iota(all.begin(), all.end(), 0);
+  const std::vector<BatchPlan> plans = plan_batches(set, std::move(all));
+  begin_batches(bench_.progress, "Reconstructing", plans, batches_done_);
+  ImageLoader loader(bench_, set, noise, max_frequency_);
+  while (batches_done_ < plans.size()) {
+    const BatchPlan& plan = plans[batches_done_++];
+    std::vector<Placement> placements;
+    for (int i = 0; i < std::ssize(plan.particles); ++i) {
+      const Particle& particle = set.particles[plan.particles[i]];
+      placements.push_back({.image = i, .pose = particle.pose, .scale = particle.ctf.scale});
+    }
+    sums_.insert(plan.half, loader.load(plan), placements);
+    bench_.progress.advance(plan.particles.size());
+    if (bench_.checkpoints.due()) bench_.checkpoints.save(state);
+  }
+}
+
+MapSet Reconstruction::run(const ParticleSet& set, const NoiseSpectra& noise, const Symmetry& symmetry,
+                           const Checkpoints::Transfer& state) {
+  insert_all(set, noise, state);
+  bench_.progress.begin("Solving the maps", 0);
+  sums_.complete(symmetry);
+  MapSet maps;
+  Accumulator &a = sums_[0], &b = sums_[1];
+  maps.half_a = finished(solve_unfiltered(a));
+  maps.half_b = finished(solve_unfiltered(b));
+  a.add(b);
+  maps.map = finished(solve_balanced(a, fsc(fft(maps.half_a), fft(maps.half_b))));
+  return maps;
+}
+
+MapSet reconstruct(const Workbench& bench, const ParticleSet& set, const Symmetry& symmetry,
+                   const FourierGrid& grid) {
+  Reconstruction reconstruction(bench, grid);
+  const auto state = [&](Archive& archive) { archive(reconstruction); };
+  bench.checkpoints.restore(state);
+  return reconstruction.run(set, estimate_noise(bench, set), symmetry, state);
+}
+
+}  // namespace frazil

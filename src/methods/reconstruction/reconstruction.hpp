@@ -1,0 +1,45 @@
+// Maps from particles whose poses are known, by direct Fourier inversion.
+#pragma once
+
+#include <cstdint>
+
+#include "methods/alignment/batches.hpp"
+#include "methods/maps/assessment.hpp"
+#include "methods/reconstruction/half_sums.hpp"
+
+namespace frazil {
+
+/// The grid of the finest optics group, to its Nyquist frequency. `padding` is from 1 to 2; 0 chooses it.
+FourierGrid output_grid(const ParticleSet& set, double padding = 0);
+
+/// The most that a reconstruction and the assessment of its maps hold.
+std::uint64_t reconstruction_bytes(const ParticleSet& set, const FourierGrid& grid);
+
+/// Weights each image by its noise and Ctf::scale. The maps are unfiltered, and on RELION's grey scale: the
+/// sum of voxels along a view, times the CTF, is the image.
+class Reconstruction {
+ public:
+  Reconstruction(const Workbench& bench, const FourierGrid& grid)
+      : bench_(bench), max_frequency_(grid.max_frequency), sums_(bench.backend, grid) {}
+
+  /// Goes on from the state that was restored, if any. Checkpoints are saved through `state`, which must call
+  /// transfer().
+  MapSet run(const ParticleSet& set, const NoiseSpectra& noise, const Symmetry& symmetry,
+             const Checkpoints::Transfer& state);
+
+  void transfer(Archive& archive) { archive(batches_done_, sums_); }
+
+ private:
+  void insert_all(const ParticleSet& set, const NoiseSpectra& noise, const Checkpoints::Transfer& state);
+
+  const Workbench& bench_;
+  double max_frequency_;
+  std::uint64_t batches_done_ = 0;
+  HalfSums sums_;
+};
+
+/// Estimates the noise and reconstructs, resuming from the workbench's checkpoint.
+MapSet reconstruct(const Workbench& bench, const ParticleSet& set, const Symmetry& symmetry,
+                   const FourierGrid& grid);
+
+}  // namespace frazil

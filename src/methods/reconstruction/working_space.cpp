@@ -1,0 +1,47 @@
+#include "methods/reconstruction/working_space.hpp"
+
+#include <algorithm>
+
+#include "compute/fft.hpp"
+#include "methods/alignment/batches.hpp"
+#include "methods/maps/mask.hpp"
+
+namespace frazil {
+namespace {
+
+constexpr double kExtentPerDiameter = 1.3;
+constexpr int kSmallestBox = 16;
+
+}  // namespace
+
+WorkingSpace::WorkingSpace(const ParticleSet& set, double diameter, bool planar)
+    : diameter_(diameter), planar_(planar) {
+  const OpticsGroup& optics = finest_group(set);
+  const double image_extent = optics.box * optics.pixel_size;
+  extent_ = std::min(kExtentPerDiameter * diameter, image_extent);
+  // Interpolation needs the first; with less than the second, the images' edges would wrap into the particle.
+  padding_ = std::max(2.5 * diameter, 0.6 * (image_extent + diameter)) / extent_;
+  nyquist_ = 0.5 / optics.pixel_size;
+}
+
+FourierGrid WorkingSpace::grid_of_box(int box, double frequency) const {
+  const int padded = fast_fft_size(std::max(box, static_cast<int>(padding_ * box)));
+  return {planar_ ? Shape::square(box) : Shape::cube(box), extent_ / box,
+          std::min(padded, FourierGrid::kMaxPadded), std::min({frequency, nyquist_, 0.5 * box / extent_})};
+}
+
+FourierGrid WorkingSpace::grid(double frequency) const {
+  const auto least = static_cast<int>(std::ceil(2 * std::min(frequency, nyquist_) * extent_ - 1e-6));
+  return grid_of_box(fast_fft_size(std::max(kSmallestBox, least)), frequency);
+}
+
+FourierGrid WorkingSpace::reference_grid(const Volume& map, double frequency) const {
+  return grid_of_box(map.box(), frequency);
+}
+
+Volume WorkingSpace::outline(const FourierGrid& grid) const {
+  const double edge = std::max(0.08 * diameter_, 1.5 * grid.pixel_size);
+  return spherical_mask(grid.shape, grid.pixel_size, std::min(diameter_, extent_ - 2 * edge), edge);
+}
+
+}  // namespace frazil

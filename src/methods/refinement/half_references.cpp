@@ -1,0 +1,134 @@
+#include "methods/refinement/half_references.hpp"
+
+#include <algorithm>
+
+#include "compute/fft.hpp"
+#include "compute/parallel.hpp"
+#include "methods/maps/filter.hpp"
+#include "methods/maps/fsc.hpp"
+#include "methods/maps/mask.hpp"
+#include "methods/maps/radial.hpp"
+#include "methods/maps/resample.hpp"
+
+namespace frazil {
+namespace {
+
+/// Å. A mask drawn from a poorer map could cut off parts that have yet to appear.
+constexpr double kMaskFromResolution = 15;
+
+Volume on_grid(const Volume& mask, const FourierGrid& grid) {
+  Volume resized = fourier_resize(mask, grid.shape.nx);
+  for (float& value : resized) value = std::clamp(value, 0.0F, 1.0F);
+  return resized;
+}
+
+Volume choose_mask(const Spectrum& a, const Spectrum& b, const WorkingSpace& space,
+                   const UpdateSettings& settings) {
+  if (settings.mask) return on_grid(*settings.mask, settings.grid);
+  const ShellCurve unmasked = fsc(a, b);
+  if (space.extent() > kMaskFromResolution * crossing_shell(unmasked)) return space.outline(settings.grid);
+  Spectrum both = a;
+  std::ranges::transform(a, b, both.begin(), std::plus<>());
+  // Looser than the mask of the final FSC, so that weak parts can still grow into it.
+  MaskSettings loose{.dilation = 10};
+  // A mask drawn from shells that are mostly noise would follow both halves' noise, and so couple them.
+  const double reliable = space.extent() / std::max(1.0, crossing_shell(unmasked, 0.5));
+  loose.envelope.low_pass = std::max(loose.envelope.low_pass, reliable);
+  loose.envelope.diameter = space.diameter();
+  AutomaticMask drawn = automatic_mask(both, loose);
+  return drawn.follows_object ? std::move(drawn.mask) : space.outline(settings.grid);
+}
+
+/// Masks and scales. The solvent's level is arbitrary, since the images hold no zero frequency, so it is set
+/// to 0 at the mask's edge; the mask would otherwise leave its own shape in the map.
+void flatten_solvent(Volume& map, const Volume& mask, double scale) {
+  double total = 0, count = 0;
+  for (std::size_t i = 0; i < map.size(); ++i) {
+    const float edge = mask[i] * (1 - mask[i]);
+    total += edge * map[i];
+    count += edge;
+  }
+  const auto level = static_cast<float>(count > 0 ? total / count : 0), factor = static_cast<float>(scale);
+  std::ranges::transform(map, mask, map.begin(),
+                         [&](float value, float inside) { return factor * inside * (value - level); });
+}
+
+/// What the unfiltered half maps say.
+struct Agreement {
+  Volume mask;
+  ShellCurve fsc;
+  /// The FSC without the spherical average. That part is known far better than the rest, and in a round
+  /// particle would vouch for noise.
+  ShellCurve detail;
+  std::array<Volume, 2> spherical;
+};
+
+Agreement compare_halves(HalfSums& sums, const WorkingSpace& space, const UpdateSettings& settings) {
+  std::array maps{solve_unfiltered(sums[0]), solve_unfiltered(sums[1])};
+  Spectrum a = fft(maps[0]), b = fft(maps[1]);
+  Agreement result;
+  result.mask = choose_mask(a, b, space, settings);
+  result.fsc = masked_fsc(maps[0], maps[1], std::move(a), std::move(b), result.mask, settings.seed).corrected;
+  const auto summed = static_cast<std::size_t>(settings.grid.max_frequency * space.extent() + 1.001);
+  result.fsc.resize(std::min(result.fsc.size(), summed));
+
+  parallel_for(2, [&](std::size_t half) {
+    result.spherical[half] = spherical_average(maps[half]);
+    std::ranges::transform(maps[half], result.spherical[half], maps[half].begin(), std::minus<>());
+    apply_mask(maps[half], result.mask);
+  });
+  result.detail = fsc(fft(maps[0]), fft(maps[1]));
+  // What lies well past the first crossing is chance.
+  result.detail.resize(std::min(result.fsc.size(), static_cast<std::size_t>(crossing_shell(result.fsc)) + 3));
+  std::ranges::transform(result.detail, result.fsc, result.detail.begin(), std::ranges::min);
+  return result;
+}
+
+}  // namespace
+
+HalfReferences initial_references(const Volume& map, double resolution, const WorkingSpace& space) {
+  constexpr double kFewestShells = 3, kEdgeShells = 1.5;
+  const double frequency =
+      std::min(std::max(1 / resolution, kFewestShells / space.extent()), space.nyquist());
+  const FourierGrid grid = space.grid(1.5 * frequency);
+  Volume start = resample(map, grid.shape.nx, grid.pixel_size);
+  // Sums of squares of any grey scale must stay within single precision.
+  const auto [lowest, highest] = std::ranges::minmax(start);
+  flatten_solvent(start, space.outline(grid), highest > lowest ? 1 / (double{highest} - lowest) : 0);
+
+  Spectrum spectrum = fft(start);
+  const double last = frequency * space.extent();
+  filter_radially(spectrum, [&](double radius) { return cosine_edge(radius, last - kEdgeShells, last); });
+  start = inverse_fft(std::move(spectrum));
+  return {{start, start}, {}, frequency, {}};
+}
+
+HalfReferences next_references(HalfSums& sums, const WorkingSpace& space, const UpdateSettings& settings) {
+  sums[0].share_below(sums[1], settings.shared_frequency);
+  Agreement agreement = compare_halves(sums, space, settings);
+  HalfReferences next;
+  for (const int half : {0, 1})
+    next.maps[half] = sums[half].solve(wiener_damping(sums[half], agreement.detail));
+  parallel_for(2, [&](std::size_t half) {
+    Volume& map = next.maps[half];
+    map = anisotropic_part(std::move(map));
+    std::ranges::transform(map, agreement.spherical[half], map.begin(), std::plus<>());
+    flatten_solvent(map, agreement.mask, settings.scale);
+  });
+  next.frequency = std::max(2.0, crossing_shell(agreement.fsc)) / space.extent();
+  next.fsc = std::move(agreement.fsc);
+  return next;
+}
+
+RigidMotion measure_drift(Backend& backend, const HalfReferences& references, const WorkingSpace& space,
+                          const Symmetry& symmetry) {
+  const double shell = crossing_shell(references.fsc, 0.5);
+  if (symmetry.name()[0] != 'C' || shell < 3) return {};
+  const auto& [fixed, moving] = references.maps;
+  const RigidMotion drift = polish_map_fit(
+      backend, moving, fixed, space.reference_grid(fixed, shell / space.extent()), space.diameter());
+  if (symmetry.order() == 1) return drift;
+  return {rotation_about({0, 0, rotation_vector(drift.rotation).z}), {0, 0, drift.shift.z}};
+}
+
+}  // namespace frazil

@@ -1,0 +1,45 @@
+// The two independent references of a gold-standard refinement, and how one iteration's sums become the
+// next's.
+#pragma once
+
+#include <array>
+#include <optional>
+
+#include "methods/alignment/map_fit.hpp"
+#include "methods/maps/shells.hpp"
+#include "methods/reconstruction/half_sums.hpp"
+#include "methods/reconstruction/working_space.hpp"
+
+namespace frazil {
+
+struct HalfReferences {
+  std::array<Volume, 2> maps;  ///< filtered and masked, on a grid of the working space
+  ShellCurve fsc;              ///< under their mask, corrected; empty at the start
+  double frequency = 0;        ///< 1/Å, where they stop agreeing
+  RigidMotion drift;           ///< of the second half's maps from the first's
+
+  void transfer(Archive& archive) { archive(maps[0], maps[1], fsc, frequency, drift); }
+};
+
+/// Both are the given map, of any grid, with nothing left beyond `resolution` Å.
+HalfReferences initial_references(const Volume& map, double resolution, const WorkingSpace& space);
+
+struct UpdateSettings {
+  FourierGrid grid;  ///< of the sums
+  /// 1/Å. Below it the halves are averaged, so that they cannot drift apart.
+  double shared_frequency = 0;
+  double scale = 1;  ///< multiplies the maps
+  /// On the finest grid of the working space. If absent, it is drawn round the particle once that is clear.
+  const std::optional<Volume>& mask;
+  std::uint64_t seed = 0;
+};
+
+/// The sums must be complete.
+HalfReferences next_references(HalfSums& sums, const WorkingSpace& space, const UpdateSettings& settings);
+
+/// Sharing the lowest frequencies holds most halves together, but not those of a nearly spherical particle.
+/// This finds the motion between them that the symmetry leaves free. Six numbers cannot couple their noise.
+RigidMotion measure_drift(Backend& backend, const HalfReferences& references, const WorkingSpace& space,
+                          const Symmetry& symmetry);
+
+}  // namespace frazil

@@ -1,0 +1,157 @@
+#include "methods/refinement/pass.hpp"
+
+#include <algorithm>
+#include <format>
+
+#include "methods/alignment/signal.hpp"
+
+namespace frazil {
+namespace {
+
+/// Å. The halves are averaged at poorer resolutions.
+constexpr double kSharedResolution = 40;
+/// The finest search costs twice as much again as this one, and finds little more.
+constexpr int kMostAngles = 96;
+
+enum Purpose : std::uint8_t { kViews, kRange, kSamples, kPhases };
+
+}  // namespace
+
+RefinementPass::RefinementPass(const Workbench& bench, const ParticleSet& set, const WorkingSpace& space,
+                               const Symmetry& symmetry, RefinementModel& model, int iteration)
+    : bench_(bench),
+      set_(set),
+      space_(space),
+      symmetry_(symmetry),
+      model_(model),
+      iteration_(iteration),
+      // The sums reach well past the references, so that the resolution can grow quickly.
+      grid_(space.grid(1.35 * model.references.frequency + 6 / space.extent())),
+      alignment_(aligner_settings()),
+      sums_(bench.backend, grid_),
+      residual_(set),
+      tally_(set.optics.size()) {}
+
+Random RefinementPass::stream(std::uint64_t purpose, std::uint64_t key) const {
+  return {bench_.seed, static_cast<std::uint64_t>(iteration_), purpose, key};
+}
+
+AlignerSettings RefinementPass::aligner_settings() const {
+  const TypicalWeight weight(set_, model_.noise);
+  const Volume& map = model_.references.maps[0];
+  const double beyond = first() ? 0 : 1 / space_.extent();
+  const double limit = space_.reference_grid(map, model_.references.frequency + beyond).max_frequency;
+  const double least = frequency_for_angles(SearchGrid::kAngleCounts.front(), space_.diameter());
+  const double most = std::min(limit, frequency_for_angles(kMostAngles, space_.diameter()));
+  // The starting map's grey scale, and so its signal, is unknown.
+  const double search = first() ? most : std::max(least, search_frequency(map, weight, most));
+  return {{space_.diameter(), symmetry_, false, weight}, std::min(search, most), limit};
+}
+
+void RefinementPass::run(std::vector<std::size_t> particles, const Checkpoints::Transfer& state) {
+  const std::vector<BatchPlan> plans = plan_batches(set_, std::move(particles));
+  const std::string step = std::format("Iteration {}, at {:.1f} Å", iteration_ + 1, 1 / model_.references.frequency);
+  begin_batches(bench_.progress, step, plans, batches_done_);
+  ImageLoader loader(bench_, set_, model_.noise, grid_.max_frequency);
+  for (const int half : {0, 1}) {
+    const Volume& map = model_.references.maps[half];
+    const auto reference = bench_.backend.make_reference(map, space_.reference_grid(map, alignment_.max_frequency));
+    Aligner aligner(bench_.backend, {reference.get()}, alignment_, stream(kViews, half));
+    while (batches_done_ < plans.size() && plans[batches_done_].half == half) {
+      const BatchPlan& plan = plans[batches_done_++];
+      process(plan, loader.load(plan), aligner);
+      bench_.progress.advance(plan.particles.size());
+      if (bench_.checkpoints.due()) bench_.checkpoints.save(state);
+    }
+  }
+}
+
+AlignmentRequest RefinementPass::request_for(std::size_t particle) const {
+  const PoseEstimate& estimate = model_.estimates[particle];
+  const Particle& given = set_.particles[particle];
+  Random random = stream(kRange, given.uid);
+  AlignmentRequest request{SearchRange::kWide, given.pose.origin, {}, random.bits()};
+  if (estimate.confirmations < 0) return request;
+  request.known = {.pose = estimate.pose, .scale = estimate.scale * model_.priors[given.group].scale_mean};
+  // Each confirmation halves the chance of another search, down to a tenth.
+  if (random.uniform() > std::max(0.1, std::pow(0.5, estimate.confirmations))) {
+    request.range = SearchRange::kLocal;
+  } else if (random.uniform() < 0.5) {
+    request.range = SearchRange::kGlobal;
+    request.centre = estimate.pose.origin;
+  }
+  return request;
+}
+
+void RefinementPass::process(const BatchPlan& plan, const ImageBatch& batch, Aligner& aligner) {
+  std::vector<AlignmentRequest> requests;
+  for (const std::size_t particle : plan.particles) requests.push_back(request_for(particle));
+  const PosePrior& prior = model_.priors[plan.group];
+  std::vector<Candidates> found = aligner.align(batch, requests, prior);
+
+  std::vector<Placement> best, samples;
+  for (int image = 0; image < std::ssize(found); ++image) {
+    const std::size_t particle = plan.particles[image];
+    const PoseFit& fit = found[image][0].fit;
+    const double scale = prior.best_scale(fit.correlation, fit.power), applied = first() ? 1 : scale;
+    best.push_back({image, 0, fit.pose, scale});
+    tally_.add(plan.group, fit, applied);
+    if (plan.half == 1) {
+      for (Candidate& candidate : found[image]) candidate.fit.pose = carried(candidate.fit.pose, model_.references.drift);
+    }
+    Random random = stream(kSamples, set_.particles[particle].uid);
+    sample_posterior(found[image], {.image = image, .scale = applied}, alignment_.max_frequency, space_.diameter(),
+                     random, samples);
+    record(model_.estimates[particle], found[image], requests[image].range);
+    model_.estimates[particle].scale = static_cast<float>(applied / std::max(1e-30, prior.scale_mean));
+  }
+  const auto explained = bench_.backend.explained_power(batch, aligner.references(), best);
+  for (int image = 0; image < std::ssize(found); ++image) {
+    residual_.add(plan.group, batch.shell_power(image), explained[image]);
+  }
+  sums_.insert(plan.half, batch, samples);
+}
+
+void RefinementPass::record(PoseEstimate& estimate, const Candidates& found, SearchRange range) {
+  const PoseFit& fit = found[0].fit;
+  // A peak is about as wide as the turn that moves the particle's edge by one period.
+  const double width = 2 / (alignment_.max_frequency * space_.diameter());
+  const bool moved =
+      estimate.confirmations < 0 || symmetry_.angle_between(fit.pose.rotation, estimate.pose.rotation) > width;
+  estimate.pose = fit.pose;
+  if (moved || found[0].probability < 0.99) {
+    estimate.confirmations = 0;
+  } else if (range != SearchRange::kLocal) {
+    ++estimate.confirmations;
+  }
+  double variance = 0;
+  for (const PoseStep& axis : fit.axes) variance += square(axis[0]) + square(axis[1]) + square(axis[2]);
+  totals_.particles += 1;
+  totals_.searched += range == SearchRange::kLocal ? 0 : 1;
+  totals_.unsettled += moved ? 1 : 0;
+  totals_.angle_error += degrees(std::sqrt(variance));
+}
+
+IterationSummary RefinementPass::conclude(const RefinementSettings& settings) {
+  sums_.complete(symmetry_);
+  const double shared = 1 / std::max(kSharedResolution, settings.initial_resolution);
+  model_.references = next_references(
+      sums_, space_, {grid_, shared, tally_.mean_applied_scale(), settings.mask, stream(kPhases, 0).bits()});
+  model_.references.drift = measure_drift(bench_.backend, model_.references, space_, symmetry_);
+  residual_.update(set_, model_.noise);
+  model_.priors = tally_.priors(0.01 * space_.diameter());
+  // The first scales are on the grey scale of the starting map, which the references no longer have.
+  if (first()) {
+    for (PosePrior& prior : model_.priors) prior = {1, 0.5 / square(0.3), prior.origin_stiffness};
+  }
+
+  IterationSummary summary = totals_;
+  for (double* total : {&summary.searched, &summary.unsettled, &summary.angle_error}) {
+    *total /= static_cast<double>(summary.particles);
+  }
+  summary.resolution = 1 / model_.references.frequency;
+  summary.search_resolution = 1 / alignment_.search_frequency;
+  return summary;
+}
+
+}  // namespace frazil

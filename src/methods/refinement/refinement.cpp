@@ -1,0 +1,117 @@
+#include "methods/refinement/refinement.hpp"
+
+#include <algorithm>
+
+#include "methods/maps/resample.hpp"
+#include "methods/reconstruction/reconstruction.hpp"
+#include "methods/refinement/pass.hpp"
+#include "methods/refinement/schedule.hpp"
+
+namespace frazil {
+namespace {
+
+class Refinement {
+ public:
+  Refinement(const Workbench& bench, ParticleSet& set, RefinementSettings settings)
+      : bench_(bench),
+        set_(set),
+        settings_(std::move(settings)),
+        space_(set, settings_.diameter),
+        schedule_(set.particles.size()) {
+    if (settings_.mask) {
+      const FourierGrid finest = space_.grid(space_.nyquist());
+      settings_.mask = resample(*settings_.mask, finest.shape.nx, finest.pixel_size);
+    }
+  }
+
+  Refined run(Volume start) {
+    const Checkpoints::Transfer state = [this](Archive& archive) { transfer(archive); };
+    if (!bench_.checkpoints.restore(state)) begin(start);
+    start = {};
+    while (!schedule_.finished()) {
+      iterate(state);
+      bench_.checkpoints.save(state);
+    }
+    if (schedule_.gave_up()) bench_.progress.warn("The resolution was still changing at the last iteration.");
+    adopt_estimates();
+    model_.references = {};
+    return {reconstruction().run(set_, model_.noise, settings_.symmetry, state), iterations_};
+  }
+
+ private:
+  RefinementPass& pass() {
+    return pass_ ? *pass_
+                 : pass_.emplace(bench_, set_, space_, settings_.symmetry, model_, schedule_.iteration());
+  }
+
+  Reconstruction& reconstruction() {
+    return reconstruction_ ? *reconstruction_ : reconstruction_.emplace(bench_, settings_.output);
+  }
+
+  void transfer(Archive& archive) {
+    bool in_pass = pass_.has_value(), in_reconstruction = reconstruction_.has_value();
+    archive(schedule_, model_, iterations_, in_pass, in_reconstruction);
+    if (in_pass) archive(pass());
+    if (in_reconstruction) archive(reconstruction());
+  }
+
+  void begin(const Volume& start) {
+    bench_.progress.begin("Measuring the noise", 0);
+    model_.noise = estimate_noise(bench_, set_);
+    model_.references = initial_references(start, settings_.initial_resolution, space_);
+    model_.estimates.resize(set_.particles.size());
+    // With no prior on the scale, the first search ranks by normalised correlation, whatever the grey scale.
+    model_.priors.resize(set_.optics.size());
+  }
+
+  void iterate(const Checkpoints::Transfer& state) {
+    pass().run(random_sample(set_, schedule_.sample(), bench_.seed), state);
+    iterations_.push_back(pass().conclude(settings_));
+    pass_.reset();
+    schedule_.record(model_.references.fsc, iterations_.back().unsettled);
+    if (settings_.observer) settings_.observer(iterations_, model_.references.fsc, space_.extent());
+  }
+
+  /// Scales are brought to a mean of 1.
+  void adopt_estimates() {
+    const auto scale_of = [&](std::size_t i) {
+      return model_.estimates[i].scale * model_.priors[set_.particles[i].group].scale_mean;
+    };
+    double total = 0;
+    for (std::size_t i = 0; i < set_.particles.size(); ++i) total += scale_of(i);
+    const double mean = total / static_cast<double>(set_.particles.size());
+    for (std::size_t i = 0; i < set_.particles.size(); ++i) {
+      set_.particles[i].pose = model_.estimates[i].pose;
+      set_.particles[i].ctf.scale = mean > 0 ? static_cast<float>(scale_of(i) / mean) : 1;
+    }
+  }
+
+  const Workbench& bench_;
+  ParticleSet& set_;
+  RefinementSettings settings_;
+  WorkingSpace space_;
+
+  Schedule schedule_;
+  RefinementModel model_;
+  std::vector<IterationSummary> iterations_;
+  std::optional<RefinementPass> pass_;
+  std::optional<Reconstruction> reconstruction_;
+};
+
+}  // namespace
+
+Refined refine(const Workbench& bench, ParticleSet& set, Volume start, RefinementSettings settings) {
+  return Refinement(bench, set, std::move(settings)).run(std::move(start));
+}
+
+std::uint64_t refinement_bytes(const ParticleSet& set, const RefinementSettings& settings) {
+  constexpr std::uint64_t kMaps = 10, kSearchBytes = 200U << 20U;
+  const WorkingSpace space(set, settings.diameter);
+  const FourierGrid grid = space.grid(space.nyquist());
+  const std::uint64_t iterating = 3 * accumulator_bytes(grid) + kMaps * sizeof(float) * grid.shape.size() +
+                                  batch_bytes(set) + kSearchBytes;
+  return std::max(iterating, reconstruction_bytes(set, settings.output)) +
+         set.particles.size() * (sizeof(PoseEstimate) + 4 * sizeof(std::size_t));
+}
+
+}  // namespace frazil

@@ -1,0 +1,53 @@
+#include "methods/refinement/schedule.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "methods/maps/fsc.hpp"
+
+namespace frazil {
+namespace {
+
+constexpr std::size_t kFirstSample = 6000, kGrowth = 4;
+constexpr int kMaxIterations = 60;
+constexpr double kGain = 1.005;
+
+/// The radius of the sphere that has the curve's volume. It moves more smoothly than any crossing.
+double effective_shell(std::span<const double> fsc) {
+  const double crossing = crossing_shell(fsc);
+  double volume = 0;
+  for (std::size_t shell = 1; shell < fsc.size() && static_cast<double>(shell) <= crossing + 2; ++shell) {
+    volume += 3 * static_cast<double>(shell * shell) * std::max(0.0, fsc[shell]);
+  }
+  return std::cbrt(volume);
+}
+
+std::size_t or_all(std::size_t sample, std::size_t particles) {
+  return 2 * sample > particles ? particles : sample;
+}
+
+}  // namespace
+
+Schedule::Schedule(std::size_t particles) : particles_(particles), sample_(or_all(kFirstSample, particles)) {}
+
+bool Schedule::gave_up() const {
+  return iteration_ >= kMaxIterations;
+}
+
+void Schedule::record(std::span<const double> fsc, double unsettled) {
+  ++iteration_;
+  const double shell = effective_shell(fsc);
+  stalled_ = shell > kGain * best_ ? 0 : stalled_ + 1;
+  best_ = std::max(best_, shell);
+  // A nearly spherical particle can idle for many iterations while its poses wander, and then take off.
+  const int patience = unsettled > 0.7 ? 8 : 2;
+  const bool over = stalled_ >= patience || iteration_ >= kMaxIterations;
+  if (over && sample_ < particles_) {
+    sample_ = iteration_ >= kMaxIterations ? particles_ : or_all(kGrowth * sample_, particles_);
+    stalled_ = 0;
+  } else {
+    finished_ = over;
+  }
+}
+
+}  // namespace frazil

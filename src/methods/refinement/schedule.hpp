@@ -1,0 +1,30 @@
+// How many particles each iteration of a refinement takes, and when it is over.
+#pragma once
+
+#include <cstddef>
+#include <span>
+
+namespace frazil {
+
+class Schedule {
+ public:
+  explicit Schedule(std::size_t particles);
+
+  int iteration() const { return iteration_; }
+  /// How many particles the next iteration takes.
+  std::size_t sample() const { return sample_; }
+  bool finished() const { return finished_; }
+  /// Whether it finished only because it ran out of iterations.
+  bool gave_up() const;
+
+  /// `unsettled` is the share of particles whose best pose moved to another peak.
+  void record(std::span<const double> fsc, double unsettled);
+
+ private:
+  std::size_t particles_, sample_;
+  int iteration_ = 0, stalled_ = 0;
+  double best_ = 0;
+  bool finished_ = false;
+};
+
+}  // namespace frazil
