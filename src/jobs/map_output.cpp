@@ -194,14 +194,18 @@ std::optional<Volume> read_mask(Job& job, int box, double pixel_size) {
   return mask;
 }
 
-MapAssessment write_maps(Job& job, const MapSet& maps, AssessmentSettings settings, Vec3 origin) {
+MapAssessment write_maps(Job& job, const MapSet& maps, AssessmentSettings settings, Vec3 origin,
+                         MapFilter filter) {
   job.progress().begin("Assessing the map", 0);
   settings.seed = job.seed();
   const bool fit_bfactor = !settings.sharpening.bfactor;
   MapAssessment assessment = assess(maps, std::move(settings));
+  const Volume filtered =
+      filter == MapFilter::kWiener ? wiener_filtered(maps.map, assessment.fsc.unmasked) : Volume();
+  const Volume& map = filtered.empty() ? maps.map : filtered;
 
   const std::vector<std::pair<std::filesystem::path, const Volume*>> volumes = {
-      {job.output("map"), &maps.map},
+      {job.output("map"), &map},
       {job.output("half_a"), &maps.half_a},
       {job.output("half_b"), &maps.half_b},
       {job.output("sharpened"), &assessment.sharpened.map},
@@ -221,7 +225,7 @@ MapAssessment write_maps(Job& job, const MapSet& maps, AssessmentSettings settin
     job.progress().note("The map shows no decay beyond 10 Å to fit a B-factor to, so it was only filtered.");
   }
   warn_of_doubts(job.progress(), assessment);
-  report_map(job.report(), maps.map, assessment);
+  report_map(job.report(), map, assessment);
   return assessment;
 }
 

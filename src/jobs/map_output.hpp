@@ -28,8 +28,12 @@ std::optional<Volume> read_mask(Job& job, int box, double pixel_size);
 /// Throws InputError, naming the file, if any voxel is NaN or infinite, or all are equal.
 void check_has_density(const Volume& map, const std::filesystem::path& file);
 
+/// Whether map.mrc is weighted by the unmasked FSC, as refinement programs do.
+enum class MapFilter : std::uint8_t { kNone, kWiener };
+
 /// Assesses the maps, writes map_outputs(), sets the job's results, warns of what is doubtful and fills the
 /// report. `origin` is the first voxel's position in Å. The job's seed replaces the settings'.
-MapAssessment write_maps(Job& job, const MapSet& maps, AssessmentSettings settings, Vec3 origin = {});
+MapAssessment write_maps(Job& job, const MapSet& maps, AssessmentSettings settings, Vec3 origin = {},
+                         MapFilter filter = MapFilter::kNone);
 
 }  // namespace frazil

@@ -13,6 +13,8 @@ from files import read_star
 # Each job, with what it needs besides --particles and --out. The folder holds map.mrc.
 JOBS = {
     "import": [],
+    "reconstruct": [],
+    "refine": ["--map", "map.mrc"],
 }
 
 

@@ -1,0 +1,135 @@
+#include "jobs/alignment_inputs.hpp"
+
+#include <algorithm>
+#include <format>
+
+#include "formats/mrc.hpp"
+#include "jobs/map_output.hpp"
+#include "methods/maps/resample.hpp"
+#include "methods/reconstruction/reconstruction.hpp"
+
+namespace frazil {
+namespace {
+
+constexpr int kSmallestBox = 16, kLargestBox = 1024;
+
+/// Whether the density that stands out lies below the solvent.
+bool is_dark(const Volume& map) {
+  const double solvent = mean_of_faces(map);
+  double bright = 0, dark = 0;
+  for (const float value : map) (value > solvent ? bright : dark) += square(square(value - solvent));
+  return dark > 3 * bright;
+}
+
+}  // namespace
+
+Parameter symmetry_parameter() {
+  return {.name = "symmetry",
+          .type = ParameterType::kText,
+          .help = "The point group, in RELION's setting: Cn, Dn, T, O, I (which is I2) or I1.",
+          .default_value = "C1",
+          .check = [](const std::string& name) { static_cast<void>(Symmetry(name)); }};
+}
+
+Parameter diameter_parameter(std::string automatic) {
+  return {.name = "diameter",
+          .help = "The particle's longest dimension. A little too much does no harm.",
+          .unit = "Å",
+          .automatic = std::move(automatic),
+          .minimum = 10,
+          .maximum = 10000};
+}
+
+Parameter padding_parameter() {
+  return {.name = "padding",
+          .help =
+              "By how much the final maps are padded in Fourier space. Less saves memory, as its cube, but "
+              "lets noise from the images' edges into the map's.",
+          .automatic = "2, or 1.5 for boxes above 320",
+          .minimum = 1,
+          .maximum = 2};
+}
+
+FourierGrid checked_output_grid(const Job& job, const ParticleSet& set) {
+  const int box = finest_group(set).box;
+  if (box < kSmallestBox || box > kLargestBox) {
+    throw InputError(job.input("particles").file.string(), std::format("the images are {} pixels wide", box),
+                     std::format("Extract them in a box of {} to {} pixels.", kSmallestBox, kLargestBox));
+  }
+  return output_grid(set, job.parameters().has("padding") ? job.parameters().real("padding") : 0);
+}
+
+void check_both_halves(const Job& job, const ParticleSet& set) {
+  const auto second = std::ranges::count(set.particles, 1, &Particle::half);
+  if (second != 0 && second != std::ssize(set.particles)) return;
+  const std::string file = job.input("particles").file.string();
+  if (set.particles.size() == 1) throw InputError(file, "it has one particle", "Give at least two.");
+  throw InputError(file, std::format("all its {} particles are in one half set", set.particles.size()),
+                   "Add the other half, or remove the column rlnRandomSubset to have them split afresh.");
+}
+
+Volume read_reference(Job& job, const Source& source, const ParticleSet& set) {
+  const std::string name = source.file.string();
+  const MrcReader reader(source.file);
+  const Shape shape = reader.header().shape();
+  if (std::min({shape.nx, shape.ny, shape.nz}) < 4) {
+    throw InputError(name, std::format("it has only {} × {} × {} voxels", shape.nx, shape.ny, shape.nz),
+                     "Give a 3D map.");
+  }
+  job.require_memory(3 * sizeof(float) * shape.size(), "Use a map with a smaller box.");
+  Volume map = reader.read_volume();
+  check_has_density(map, source.file);
+
+  const OpticsGroup& optics = finest_group(set);
+  const bool same_box = shape == Shape::cube(optics.box);
+  const std::string remedy = "`frazil import --map FILE --pixel-size Å` sets it.";
+  if (map.pixel_size <= 0) {
+    if (!same_box) throw InputError(name, "it has no pixel size, and its box is not the particles'", remedy);
+    map.pixel_size = optics.pixel_size;
+    job.progress().warn(
+        std::format("{} has no pixel size; it was given the particles' {:.4g} Å.", name, map.pixel_size));
+  } else if (same_box && map.pixel_size == 1 && std::abs(optics.pixel_size - 1) > 0.01) {
+    job.progress().warn(std::format(
+        "{} has the particles' box but pixels of exactly 1 Å, against their {:.4g} Å. If that is only its "
+        "program's default, {}",
+        name, optics.pixel_size, remedy));
+  }
+  if (is_dark(map)) {
+    job.progress().warn(name + " shows its particle dark, so its contrast was inverted.");
+    for (float& value : map) value = -value;
+  }
+  return map;
+}
+
+double choose_diameter(Job& job, const ParticleSet& set, std::optional<double> measured,
+                       const std::string& measured_how) {
+  const OpticsGroup& optics = finest_group(set);
+  const double extent = optics.box * optics.pixel_size;
+  if (job.parameters().has("diameter")) {
+    const double given = job.parameters().real("diameter");
+    if (given > extent) {
+      throw InputError("--diameter",
+                       std::format("{:g} Å is larger than the particles' box of {:.4g} Å", given, extent),
+                       "Give the diameter in Å, or extract the particles in a larger box.");
+    }
+    if (given < 4 * optics.pixel_size) {
+      throw InputError("--diameter",
+                       std::format("{:g} Å is under four pixels of {:.4g} Å", given, optics.pixel_size),
+                       "Give the diameter in Å.");
+    }
+    return given;
+  }
+  if (measured && *measured > 1.2 * extent) {
+    job.progress().warn(
+        std::format("The particle seems to be {:.0f} Å wide, but the images are only {:.0f} Å. "
+                    "Check the pixel sizes.",
+                    *measured, extent));
+  }
+  const double widest = 0.9 * extent;
+  const double diameter = std::round(std::clamp(measured.value_or(widest), 4 * optics.pixel_size, widest));
+  job.chose("diameter", diameter,
+            measured && *measured < widest ? measured_how : "the most that the box allows");
+  return diameter;
+}
+
+}  // namespace frazil

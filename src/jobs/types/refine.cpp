@@ -1,0 +1,114 @@
+#include <format>
+
+#include "jobs/alignment_inputs.hpp"
+#include "jobs/map_output.hpp"
+#include "jobs/map_report.hpp"
+#include "jobs/particle_io.hpp"
+#include "methods/maps/envelope.hpp"
+#include "methods/refinement/refinement.hpp"
+
+namespace frazil {
+namespace {
+
+Plot resolution_plot(const std::vector<IterationSummary>& iterations) {
+  Series series{.style = SeriesStyle::kLineAndPoints};
+  for (const IterationSummary& iteration : iterations) {
+    series.x.push_back(static_cast<double>(series.x.size() + 1));
+    series.y.push_back(1 / iteration.resolution);
+  }
+  return {.title = "Resolution by iteration",
+          .x = {"Iteration", AxisScale::kCount},
+          .y = {"Resolution (Å)", AxisScale::kResolution, 0},
+          .series = {series}};
+}
+
+ReportTable iteration_table(const std::vector<IterationSummary>& iterations) {
+  ReportTable table{.title = "Iterations",
+                    .header = {"Iteration", "Particles", "Resolution (Å)", "Search at (Å)", "Searched",
+                               "Changed pose", "Angle error (°)"},
+                    .caption =
+                        "Particles that were not searched over all views had their pose polished. The "
+                        "angle error is what the width of each pose's peak suggests."};
+  for (const IterationSummary& row : iterations) {
+    table.rows.push_back({std::to_string(table.rows.size() + 1), std::to_string(row.particles),
+                          std::format("{:.2f}", row.resolution), std::format("{:.1f}", row.search_resolution),
+                          std::format("{:.0f}%", 100 * row.searched),
+                          std::format("{:.0f}%", 100 * row.unsettled),
+                          std::format("{:.1f}", row.angle_error)});
+  }
+  return table;
+}
+
+void run(Job& job) {
+  const Values& parameters = job.parameters();
+  LoadedParticles particles = load_particles(job);
+  ParticleSet& set = particles.set;
+  check_both_halves(job, set);
+  const FourierGrid grid = checked_output_grid(job, set);
+  Volume start = read_reference(job, job.input("map"), set);
+  const std::optional<double> measured = parameters.has("diameter") ? std::nullopt : estimate_diameter(start);
+
+  RefinementSettings settings{.symmetry = Symmetry(parameters.text("symmetry")),
+                              .diameter = choose_diameter(job, set, measured, "measured on the map"),
+                              .initial_resolution = parameters.real("initial-resolution"),
+                              .output = grid};
+  job.require_memory(refinement_bytes(set, settings), "Lower --padding, or downsample the particles.");
+  settings.mask = read_mask(job, grid.shape.nx, grid.pixel_size);
+  settings.observer = [&](const std::vector<IterationSummary>& iterations, const ShellCurve& fsc,
+                          double extent) {
+    job.publish(resolution_plot(iterations));
+    job.publish(fsc_plot("FSC of the latest iteration", extent, {{"Corrected", fsc}}));
+  };
+  const Refined refined = refine(*JobBench(job, particles), set, std::move(start), settings);
+
+  save_particles(job, particles, {.poses = true, .scales = true});
+  const MapAssessment assessment =
+      write_maps(job, refined.maps, {.mask = std::move(settings.mask), .diameter = settings.diameter}, {},
+                 MapFilter::kWiener);
+  if (assessment.resolution > 0.75 * settings.initial_resolution && assessment.resolution > 10) {
+    job.progress().warn(
+        "The map has hardly passed the starting resolution, so it may only mirror the starting map. "
+        "Check that the particles match it, and that their protein is white.");
+  }
+  job.result("iterations", refined.iterations.size(), "Iterations");
+  report_particles(job.report(), set, settings.symmetry);
+  job.report().section("Convergence");
+  job.report().plot(resolution_plot(refined.iterations));
+  job.report().table(iteration_table(refined.iterations));
+}
+
+}  // namespace
+
+JobType refine_job() {
+  std::vector<Output> outputs = map_outputs();
+  outputs.insert(outputs.end(), {particles_output(), rejected_output()});
+  return {
+      .name = "refine",
+      .summary = "Finds the particles' poses and refines a map to high resolution.",
+      .description =
+          "Gold-standard refinement: two half sets are refined apart, and the FSC of their maps gives the "
+          "resolution. It stops by itself. Half sets in the table are kept, orientations are searched "
+          "afresh, and origins centre the search. map.mrc is weighted by the FSC, which the half maps are "
+          "not.\n\n"
+          "With --symmetry, the starting map must lie on that group's axes.",
+      .example = "--particles particles.star --map start.mrc --symmetry D2 --out refined",
+      .inputs = {particles_input(),
+                 {.name = "map",
+                  .kind = DataKind::kMap,
+                  .help = "The starting map, of any box, pixel size and grey scale, with protein white."},
+                 mask_input()},
+      .parameters =
+          {symmetry_parameter(),
+           diameter_parameter("measured on the map"),
+           {.name = "initial-resolution",
+            .help = "The starting map is low-passed to this, so that its detail cannot bias the result.",
+            .unit = "Å",
+            .default_value = "30",
+            .minimum = 2,
+            .maximum = 200},
+           padding_parameter()},
+      .outputs = std::move(outputs),
+      .run = run};
+}
+
+}  // namespace frazil
