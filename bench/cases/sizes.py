@@ -1,0 +1,85 @@
+"""How time and memory grow with the size of the data."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from files import write_star
+from harness import Bench, case
+from program import Job
+from results import Row
+
+
+def simulate_and_refine(bench: Bench, out: str, count: int, box: int, pixel_size: float) -> Job:
+    data = bench.frazil.job(
+        "simulate", f"{out}/data", "--count", count, "--box", box, "--pixel-size", pixel_size
+    )
+    return bench.frazil.job("refine", f"{out}/frazil", "--particles", data.folder, "--map", data.folder)
+
+
+@case("particles", "3,000 particles and 30,000, in a box of 64")
+def particles(bench: Bench) -> Iterator[Row]:
+    costs = []
+    for count in (3000, 30000):
+        job = simulate_and_refine(bench, f"particles/{count}", count, 64, 4)
+        costs.append(job.cost)
+        course = f"{job.result('iterations')} iterations, to {job.result('resolution'):.1f} Å"
+        yield Row(f"{count:,} take", "s", job.cost.seconds, note=course)
+    few, many = costs
+    yield Row("times as long", "", many.seconds / few.seconds, at_most=11)
+    yield Row("peak memory for 3,000", "MB", few.peak_bytes / 1e6, digits=0)
+    # A row of the table and a particle's pose and statistics fit in this; its image takes 16 kB.
+    yield Row(
+        "memory for each further particle", "kB", (many.peak_bytes - few.peak_bytes) / 27000 / 1e3, at_most=2
+    )
+
+
+@case("box-256", "3,000 particles in a box of 256")
+def box_256(bench: Bench) -> Iterator[Row]:
+    job = simulate_and_refine(bench, "box-256", 3000, 256, 1)
+    yield Row("peak memory", "GB", job.cost.peak_bytes / 1e9, at_most=6)
+    yield Row("wall time", "s", job.cost.seconds)
+    yield Row("resolution that it reports", "Å", job.result("resolution"))
+
+
+def write_refined_table(path: Path, micrographs: int, per_micrograph: int) -> None:
+    """With the columns and digits of a RELION refinement's output."""
+    optics = {"OpticsGroup": 1, "Voltage": 300, "SphericalAberration": 2.7, "AmplitudeContrast": 0.1}
+    optics |= {"ImagePixelSize": 1.1, "ImageSize": 256, "ImageDimensionality": 2}
+    ranges = {"CoordinateX": (0, 5760), "CoordinateY": (0, 4092), "AutopickFigureOfMerit": (0, 1)}
+    ranges |= {"DefocusU": (8000, 24000), "DefocusV": (8000, 24000), "DefocusAngle": (0, 180)}
+    ranges |= {"AngleRot": (-180, 180), "AngleTilt": (0, 180), "AnglePsi": (-180, 180)}
+    ranges |= {"OriginXAngst": (-9, 9), "OriginYAngst": (-9, 9), "CtfMaxResolution": (3, 6)}
+    ranges |= {
+        "NormCorrection": (0, 1),
+        "LogLikeliContribution": (10**5, 10**6),
+        "MaxValueProbDistribution": (0, 1),
+    }
+    labels = ["ImageName", "MicrographName", *ranges, "OpticsGroup", "ClassNumber", "RandomSubset"]
+    write_star(path, {"optics": {f"rln{label}": [str(value)] for label, value in optics.items()}})
+    row = (
+        "%06d@Extract/job012/Movies/%s.mrcs MotionCorr/job002/Movies/%s.mrc"
+        + " %12.6f" * len(ranges)
+        + " 1 1 %d\n"
+    )
+    low, high = np.array(list(ranges.values())).T
+    rng = np.random.default_rng(1)
+    with path.open("a") as file:
+        file.write("data_particles\n\nloop_\n" + "".join(f"_rln{label}\n" for label in labels))
+        for micrograph in range(micrographs):
+            name = f"FoilHole_{micrograph:08}_Data_fractions"
+            values = rng.uniform(low, high, (per_micrograph, len(ranges))).tolist()
+            file.writelines(row % (i + 1, name, name, *values[i], i % 2 + 1) for i in range(per_micrograph))
+
+
+@case("star", "reading a STAR file of a million rows and 20 columns")
+def star(bench: Bench) -> Iterator[Row]:
+    path = bench.work / "million.star"
+    write_refined_table(path, 5000, 200)
+    size = path.stat().st_size
+    cost = bench.frazil.command(["inspect", path], "million.log")
+    path.unlink()
+    yield Row("size of the file", "MB", size / 1e6, digits=0)
+    yield Row("wall time", "s", cost.seconds, at_most=2)
+    yield Row("peak memory", "MB", cost.peak_bytes / 1e6, at_most=400, digits=0)
