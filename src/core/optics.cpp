@@ -59,7 +59,7 @@ DefocusPhase defocus_phase(const OpticsGroup& optics, const Ctf& ctf) {
 double even_phase(const OpticsGroup& optics, Vec2 k) {
   const double wavelength = electron_wavelength(optics.voltage_kv);
   const double cs = optics.spherical_aberration_mm * kAngstromPerMm;
-  return -kPi / 2 * cs * wavelength * square(wavelength * dot(k, k)) + std::asin(optics.amplitude_contrast) +
+  return -kPi / 2 * cs * wavelength * square(wavelength * dot(k, k)) + std::asin(optics.amplitude_contrast) -
          zernike_sum(optics.even_zernike, 0, k);
 }
 

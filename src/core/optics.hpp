@@ -21,7 +21,7 @@ struct OpticsGroup {
   int box = 0;
   Vec2 beam_tilt_mrad;
   std::vector<double> odd_zernike;   ///< radians; Z₁⁻¹, Z₁¹, Z₃⁻³, Z₃⁻¹, … of k in 1/Å
-  std::vector<double> even_zernike;  ///< radians; Z₀⁰, Z₂⁻², Z₂⁰, Z₂², Z₄⁻⁴, …
+  std::vector<double> even_zernike;  ///< radians, taken from χ; Z₀⁰, Z₂⁻², Z₂⁰, Z₂², Z₄⁻⁴, …
   Mat2 magnification;
   bool ctf_premultiplied = false;  ///< the images hold their CTF twice
   bool phase_flipped = false;      ///< the images hold |CTF|

@@ -62,10 +62,9 @@ FourierGrid checked_output_grid(const Job& job, const ParticleSet& set) {
 void check_both_halves(const Job& job, const ParticleSet& set) {
   const auto second = std::ranges::count(set.particles, 1, &Particle::half);
   if (second != 0 && second != std::ssize(set.particles)) return;
-  const std::string file = job.input("particles").file.string();
-  if (set.particles.size() == 1) throw InputError(file, "it has one particle", "Give at least two.");
-  throw InputError(file, std::format("all its {} particles are in one half set", set.particles.size()),
-                   "Add the other half, or remove the column rlnRandomSubset to have them split afresh.");
+  throw InputError(job.input("particles").file.string(),
+                   std::format("its {} usable particles do not fill two half sets", set.particles.size()),
+                   "Give more particles.");
 }
 
 Volume read_reference(Job& job, const Source& source, const ParticleSet& set) {

@@ -26,7 +26,7 @@ Volume finished(Volume map) {
 /// shell keeps its overall amplitude, though, so the map is not filtered.
 Volume solve_balanced(const Accumulator& sums, const ShellCurve& half_map_fsc) {
   // More would gain little, and take the map away from other programs' plain reconstructions.
-  constexpr double kMostDamping = 0.3;
+  constexpr double kMostDamping = 0.2;
   std::vector<double> damping = sums.shell_weights(), gains;
   for (std::size_t shell = 0; shell < damping.size(); ++shell) {
     const double agreement = std::clamp(half_map_fsc[shell], 1e-3, 0.99);

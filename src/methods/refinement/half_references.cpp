@@ -100,7 +100,7 @@ HalfReferences initial_references(const Volume& map, double resolution, const Wo
   const double last = frequency * space.extent();
   filter_radially(spectrum, [&](double radius) { return cosine_edge(radius, last - kEdgeShells, last); });
   start = inverse_fft(std::move(spectrum));
-  return {{start, start}, {}, frequency, {}};
+  return {{start, start}, {}, frequency, frequency, {}};
 }
 
 HalfReferences next_references(HalfSums& sums, const WorkingSpace& space, const UpdateSettings& settings) {
@@ -116,6 +116,11 @@ HalfReferences next_references(HalfSums& sums, const WorkingSpace& space, const 
     flatten_solvent(map, agreement.mask, settings.scale);
   });
   next.frequency = std::max(2.0, crossing_shell(agreement.fsc)) / space.extent();
+  // Aligned noise gives back whatever the references share, and their mask spreads that by a shell or so.
+  // Only agreement clearly beyond the limit comes from the specimen, so only that may raise it.
+  const double shell = 1 / space.extent();
+  const bool earned = next.frequency > settings.limit + 2 * shell || next.frequency > space.nyquist() - shell;
+  next.limit = earned ? next.frequency + shell : std::min(settings.limit, next.frequency + shell);
   next.fsc = std::move(agreement.fsc);
   return next;
 }

@@ -16,9 +16,10 @@ struct HalfReferences {
   std::array<Volume, 2> maps;  ///< filtered and masked, on a grid of the working space
   ShellCurve fsc;              ///< under their mask, corrected; empty at the start
   double frequency = 0;        ///< 1/Å, where they stop agreeing
+  double limit = 0;            ///< 1/Å, how far images are aligned to them
   RigidMotion drift;           ///< of the second half's maps from the first's
 
-  void transfer(Archive& archive) { archive(maps[0], maps[1], fsc, frequency, drift); }
+  void transfer(Archive& archive) { archive(maps[0], maps[1], fsc, frequency, limit, drift); }
 };
 
 /// Both are the given map, of any grid, with nothing left beyond `resolution` Å.
@@ -28,6 +29,7 @@ struct UpdateSettings {
   FourierGrid grid;  ///< of the sums
   /// 1/Å. Below it the halves are averaged, so that they cannot drift apart.
   double shared_frequency = 0;
+  double limit = 0;  ///< 1/Å, how far the images were aligned
   double scale = 1;  ///< multiplies the maps
   /// On the finest grid of the working space. If absent, it is drawn round the particle once that is clear.
   const std::optional<Volume>& mask;

@@ -39,8 +39,7 @@ Random RefinementPass::stream(std::uint64_t purpose, std::uint64_t key) const {
 AlignerSettings RefinementPass::aligner_settings() const {
   const TypicalWeight weight(set_, model_.noise);
   const Volume& map = model_.references.maps[0];
-  const double beyond = first() ? 0 : 1 / space_.extent();
-  const double limit = space_.reference_grid(map, model_.references.frequency + beyond).max_frequency;
+  const double limit = space_.reference_grid(map, model_.references.limit).max_frequency;
   const double least = frequency_for_angles(SearchGrid::kAngleCounts.front(), space_.diameter());
   const double most = std::min(limit, frequency_for_angles(kMostAngles, space_.diameter()));
   // The starting map's grey scale, and so its signal, is unknown.
@@ -50,12 +49,14 @@ AlignerSettings RefinementPass::aligner_settings() const {
 
 void RefinementPass::run(std::vector<std::size_t> particles, const Checkpoints::Transfer& state) {
   const std::vector<BatchPlan> plans = plan_batches(set_, std::move(particles));
-  const std::string step = std::format("Iteration {}, at {:.1f} Å", iteration_ + 1, 1 / model_.references.frequency);
+  const std::string step =
+      std::format("Iteration {}, at {:.1f} Å", iteration_ + 1, 1 / model_.references.frequency);
   begin_batches(bench_.progress, step, plans, batches_done_);
   ImageLoader loader(bench_, set_, model_.noise, grid_.max_frequency);
   for (const int half : {0, 1}) {
     const Volume& map = model_.references.maps[half];
-    const auto reference = bench_.backend.make_reference(map, space_.reference_grid(map, alignment_.max_frequency));
+    const auto reference =
+        bench_.backend.make_reference(map, space_.reference_grid(map, alignment_.max_frequency));
     Aligner aligner(bench_.backend, {reference.get()}, alignment_, stream(kViews, half));
     while (batches_done_ < plans.size() && plans[batches_done_].half == half) {
       const BatchPlan& plan = plans[batches_done_++];
@@ -97,11 +98,12 @@ void RefinementPass::process(const BatchPlan& plan, const ImageBatch& batch, Ali
     best.push_back({image, 0, fit.pose, scale});
     tally_.add(plan.group, fit, applied);
     if (plan.half == 1) {
-      for (Candidate& candidate : found[image]) candidate.fit.pose = carried(candidate.fit.pose, model_.references.drift);
+      for (Candidate& candidate : found[image])
+        candidate.fit.pose = carried(candidate.fit.pose, model_.references.drift);
     }
     Random random = stream(kSamples, set_.particles[particle].uid);
-    sample_posterior(found[image], {.image = image, .scale = applied}, alignment_.max_frequency, space_.diameter(),
-                     random, samples);
+    sample_posterior(found[image], {.image = image, .scale = applied}, alignment_.max_frequency,
+                     space_.diameter(), random, samples);
     record(model_.estimates[particle], found[image], requests[image].range);
     model_.estimates[particle].scale = static_cast<float>(applied / std::max(1e-30, prior.scale_mean));
   }
@@ -116,8 +118,8 @@ void RefinementPass::record(PoseEstimate& estimate, const Candidates& found, Sea
   const PoseFit& fit = found[0].fit;
   // A peak is about as wide as the turn that moves the particle's edge by one period.
   const double width = 2 / (alignment_.max_frequency * space_.diameter());
-  const bool moved =
-      estimate.confirmations < 0 || symmetry_.angle_between(fit.pose.rotation, estimate.pose.rotation) > width;
+  const bool moved = estimate.confirmations < 0 ||
+                     symmetry_.angle_between(fit.pose.rotation, estimate.pose.rotation) > width;
   estimate.pose = fit.pose;
   if (moved || found[0].probability < 0.99) {
     estimate.confirmations = 0;
@@ -135,8 +137,9 @@ void RefinementPass::record(PoseEstimate& estimate, const Candidates& found, Sea
 IterationSummary RefinementPass::conclude(const RefinementSettings& settings) {
   sums_.complete(symmetry_);
   const double shared = 1 / std::max(kSharedResolution, settings.initial_resolution);
-  model_.references = next_references(
-      sums_, space_, {grid_, shared, tally_.mean_applied_scale(), settings.mask, stream(kPhases, 0).bits()});
+  model_.references = next_references(sums_, space_,
+                                      {grid_, shared, alignment_.max_frequency, tally_.mean_applied_scale(),
+                                       settings.mask, stream(kPhases, 0).bits()});
   model_.references.drift = measure_drift(bench_.backend, model_.references, space_, symmetry_);
   residual_.update(set_, model_.noise);
   model_.priors = tally_.priors(0.01 * space_.diameter());
