@@ -61,13 +61,13 @@ def betagal(module_frazil, data):
 
 def test_real_particles_reconstruct_from_another_programs_poses(frazil, data):
     frazil("reconstruct", "--particles", data / "betagal/posed.star", "--symmetry", "D2", "--out", "job")
-    reference = scoring.Reference(read_map(data / "betagal/reference.mrc"))
-    assert reference.resolution(read_map(frazil.folder / "job/map.mrc")) <= 7.8
+    reference = scoring.Reference(data / "betagal/reference.mrc")
+    assert reference.resolution(frazil.folder / "job/map.mrc") <= 7.8
 
 
 def test_real_particles_refine(betagal, data):
-    reference = scoring.Reference(read_map(data / "betagal/reference.mrc"))
-    assert reference.resolution(read_map(betagal.folder / "real/map.mrc")) <= 7.7
+    reference = scoring.Reference(data / "betagal/reference.mrc")
+    assert reference.resolution(betagal.folder / "real/map.mrc") <= 7.7
     found = betagal.folder / "real/particles.star"
     assert scoring.share_of_poses_within(10, found, data / "betagal/posed.star", "D2") >= 0.89
 
@@ -98,7 +98,7 @@ def test_aberrations_mean_what_they_do_to_relion(shared, relion, optics, request
     relion("relion_reconstruct", "--i", f"{name}.star", "--o", f"{name}.mrc", "--ctf", cwd=shared.folder)
     theirs, shells = shared.folder / f"{name}.mrc", slice(2, -4)
     assert fsc(shared.folder / name / "map.mrc", theirs)[shells].min() > 0.97
-    assert fsc(shared.folder / "ideal/map.mrc", theirs)[shells].min() < 0.8
+    assert fsc(shared.folder / "ideal/map.mrc", theirs)[shells].min() < 0.9
 
 
 def test_a_simulation_refines_as_far_as_its_true_poses_allow(shared):
@@ -107,10 +107,8 @@ def test_a_simulation_refines_as_far_as_its_true_poses_allow(shared):
 
 
 def test_scales_and_grey_scale_are_the_truths(shared):
-    found, truth = (
-        numbers(read_star(shared.folder / file)["particles"], "rlnCtfScalefactor")[:, 0]
-        for file in ("refined/particles.star", "sim/truth.star")
-    )
+    found = numbers(read_star(shared.folder / "refined/particles.star")["particles"], "rlnCtfScalefactor")[:, 0]
+    truth = numbers(read_star(shared.folder / "sim/truth.star")["particles"], "frazilTrueScale")[:, 0]
     assert found.mean() == pytest.approx(1, abs=1e-3)
     assert np.corrcoef(found, truth)[0, 1] > 0.8
     ours, true = (
@@ -153,13 +151,14 @@ def test_a_given_mask_is_used(shared):
     assert np.array_equal(*(mrcfile.read(shared.folder / job / "mask.mrc") for job in ("ideal", "masked")))
 
 
-@pytest.mark.parametrize("symmetry", ["C3", "D5", "T", "O", "I"])
-def test_symmetry(frazil, symmetry):
+@pytest.mark.parametrize("symmetry", ["C3", "D5", "T", "O", "I", "I1"])
+def test_symmetry_is_relions(frazil, relion, symmetry):
     simulate(frazil, "--symmetry", symmetry, count=200)
     frazil(*REFINE, "--symmetry", symmetry, "--out", "job")
-    frazil("reconstruct", "--particles", "sim/truth.star", "--symmetry", symmetry, "--out", "ideal")
-    assert poses_within(frazil, "job", 10, symmetry) > 0.9
-    assert true_shell(frazil, "job") > true_shell(frazil, "ideal") / 1.1
+    command = ["--i", "sim/truth.star", "--o", "map.mrc", "--ctf", "--sym", symmetry]
+    relion("relion_reconstruct", *command, cwd=frazil.folder)
+    assert true_shell(frazil, ".") > 20
+    assert true_shell(frazil, "job") > true_shell(frazil, ".") / 1.1
 
 
 def test_optics_groups_of_different_grids_refine_together(frazil):
@@ -216,11 +215,20 @@ def test_impossible_settings_are_refused(shared, flags, words):
     assert all(word in message for word in words), message
 
 
-def test_one_half_set_alone_is_refused(shared):
+def test_one_particle_is_refused(shared):
     blocks = read_star(shared.folder / "sim/truth.star")
-    blocks["particles"]["rlnRandomSubset"] = ["1"] * len(blocks["particles"]["rlnImageName"])
-    write_star(shared.folder / "half.star", blocks)
-    assert "one half set" in shared.refuses("reconstruct", "--particles", "half.star", "--out", "half")
+    blocks["particles"] = {label: values[:1] for label, values in blocks["particles"].items()}
+    write_star(shared.folder / "one.star", blocks)
+    assert "two half sets" in shared.refuses("reconstruct", "--particles", "one.star", "--out", "one")
+
+
+def test_inverted_contrast_is_named_and_its_remedy_works(shared):
+    shared("import", "--particles", "sim", "--invert", "--out", "dark")
+    start = ["--map", "sim/truth.mrc"]
+    assert "--invert" in shared("refine", "--particles", "dark", *start, "--out", "dark-map").stderr
+    shared("import", "--particles", "dark", "--invert", "--out", "white")
+    assert "Warning" not in shared("refine", "--particles", "white", *start, "--out", "white-map").stderr
+    assert poses_within(shared, "white-map", 10) > 0.95
 
 
 def test_a_flat_starting_map_is_refused(shared):

@@ -43,11 +43,19 @@ ParticleTable read_table(Job& job) {
   return read_cryosparc(file, options, job.progress());
 }
 
+void invert_contrast(Table& rows) {
+  std::vector<double> marks(rows.rows());
+  if (rows.has(kInvertedLabel)) marks = rows.numbers(kInvertedLabel);
+  for (double& mark : marks) mark = mark == 0 ? 1 : 0;
+  rows.set_numbers(kInvertedLabel, marks);
+}
+
 void import_particles(Job& job) {
   ParticleTable table = read_table(job);
   for (const auto& [flag, label] : kOpticsFlags) {
     if (const auto value = given(job, flag)) table.optics.fill(label, format_number(*value));
   }
+  if (job.parameters().flag("invert")) invert_contrast(table.rows);
   LoadedParticles loaded =
       load_particles(job, std::move(table),
                      {.needs = {.halves = false},
@@ -94,9 +102,10 @@ MrcPlacement choose_placement(Job& job, const MrcReader& reader) {
 }
 
 void import_map(Job& job) {
-  refuse_flags(
-      job, {"passthrough", "stacks", "voltage", "cs", "amplitude-contrast", "alignment-pixel-size", "flip-y"},
-      "particles");
+  refuse_flags(job,
+               {"passthrough", "stacks", "voltage", "cs", "amplitude-contrast", "alignment-pixel-size",
+                "flip-y", "invert"},
+               "particles");
   const fs::path& file = job.input("map").file;
   if (const FileKind kind = identify_file(file); kind != FileKind::kMrc && kind != FileKind::kUnknown) {
     throw InputError(file, "is " + std::string(file_kind_phrase(kind)) + ", not a map", "Give an MRC file.");
@@ -155,6 +164,9 @@ std::vector<Parameter> parameters() {
       optics("alignment-pixel-size",
              "The pixel size in which an early CryoSPARC measured shifts without recording it.", "Å", 0.05,
              200),
+      {.name = "invert",
+       .type = ParameterType::kFlag,
+       .help = "Marks the particles as showing protein dark, so that jobs invert them as they read them."},
       {.name = "flip-y",
        .type = ParameterType::kFlag,
        .help = "Counts CryoSPARC's coordinates from the micrograph's other edge, as micrographs that RELION "

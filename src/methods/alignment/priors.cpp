@@ -2,6 +2,12 @@
 
 namespace frazil {
 
+double first_origin_stiffness(const ParticleSet& set, double diameter) {
+  double squares = 0;
+  for (const Particle& particle : set.particles) squares += dot(particle.pose.origin, particle.pose.origin);
+  return 0.5 / (square(0.05 * diameter) + squares / (2 * static_cast<double>(set.particles.size())));
+}
+
 void PriorTally::Scales::add(const PoseFit& fit) {
   correlation += fit.correlation;
   power += fit.power;
@@ -29,7 +35,7 @@ std::vector<PosePrior> PriorTally::priors(double least_spread) const {
       scatter += group.squares - square(group.correlation) / group.power - (group.count - 1) / 2;
   }
   constexpr double kLeastScaleSpread = 0.05;
-  const double scale_variance = std::max(square(kLeastScaleSpread * mean), scatter / all_.power);
+  const double scale_variance = std::max(square(kLeastScaleSpread), scatter / (all_.power * square(mean)));
   const double origin_variance = std::max(square(least_spread), squared_origins_ / (2 * all_.count));
 
   std::vector<PosePrior> result;
@@ -37,7 +43,7 @@ std::vector<PosePrior> PriorTally::priors(double least_spread) const {
     // One particle of the common mean steadies a small group.
     const double power = all_.power / all_.count;
     const double own_mean = std::max(0.0, group.correlation + mean * power) / (group.power + power);
-    result.push_back({own_mean, 0.5 / scale_variance, 0.5 / origin_variance});
+    result.push_back({own_mean / mean, 0.5 / scale_variance, 0.5 / origin_variance});
   }
   return result;
 }

@@ -5,8 +5,12 @@
 
 #include "compute/pose_fit.hpp"
 #include "core/checkpoint.hpp"
+#include "core/particles.hpp"
 
 namespace frazil {
+
+/// For a first pass: picks are taken to be off by 5% of the diameter, and by the origins that they come with.
+double first_origin_stiffness(const ParticleSet& set, double diameter);
 
 class PriorTally {
  public:
@@ -17,7 +21,9 @@ class PriorTally {
 
   /// A map made with those scales, times this, is on the images' own grey scale.
   double mean_applied_scale() const { return applied_ > 0 ? applied_squares_ / applied_ : 1; }
-  /// A prior for each optics group. Origins are allowed a spread of `least_spread` Å at least.
+  /// A prior for each optics group. Their scales have a mean of 1: the best pose of a weak image fits some of
+  /// its noise, and believing the larger scale that results would make the next pass fit more. Origins are
+  /// allowed a spread of `least_spread` Å at least.
   std::vector<PosePrior> priors(double least_spread) const;
 
   void transfer(Archive& archive) { archive(groups_, all_, squared_origins_, applied_, applied_squares_); }

@@ -87,7 +87,7 @@ Agreement compare_halves(HalfSums& sums, const WorkingSpace& space, const Update
 }  // namespace
 
 HalfReferences initial_references(const Volume& map, double resolution, const WorkingSpace& space) {
-  constexpr double kFewestShells = 3, kEdgeShells = 1.5;
+  constexpr double kFewestShells = 3, kHalfEdge = 0.75;
   const double frequency =
       std::min(std::max(1 / resolution, kFewestShells / space.extent()), space.nyquist());
   const FourierGrid grid = space.grid(1.5 * frequency);
@@ -98,9 +98,10 @@ HalfReferences initial_references(const Volume& map, double resolution, const Wo
 
   Spectrum spectrum = fft(start);
   const double last = frequency * space.extent();
-  filter_radially(spectrum, [&](double radius) { return cosine_edge(radius, last - kEdgeShells, last); });
+  filter_radially(spectrum,
+                  [&](double radius) { return cosine_edge(radius, last - kHalfEdge, last + kHalfEdge); });
   start = inverse_fft(std::move(spectrum));
-  return {{start, start}, {}, frequency, frequency, {}};
+  return {{start, start}, {}, frequency, frequency + kHalfEdge / space.extent(), {}};
 }
 
 HalfReferences next_references(HalfSums& sums, const WorkingSpace& space, const UpdateSettings& settings) {
@@ -117,9 +118,10 @@ HalfReferences next_references(HalfSums& sums, const WorkingSpace& space, const 
   });
   next.frequency = std::max(2.0, crossing_shell(agreement.fsc)) / space.extent();
   // Aligned noise gives back whatever the references share, and their mask spreads that by a shell or so.
-  // Only agreement clearly beyond the limit comes from the specimen, so only that may raise it.
+  // So
+  // where there may be no specimen, only agreement clearly beyond the limit may raise it.
   const double shell = 1 / space.extent();
-  const bool earned = next.frequency > settings.limit + 2 * shell || next.frequency > space.nyquist() - shell;
+  const bool earned = !settings.may_be_noise || next.frequency > settings.limit + 2 * shell;
   next.limit = earned ? next.frequency + shell : std::min(settings.limit, next.frequency + shell);
   next.fsc = std::move(agreement.fsc);
   return next;

@@ -29,8 +29,9 @@ struct UpdateSettings {
   FourierGrid grid;  ///< of the sums
   /// 1/Å. Below it the halves are averaged, so that they cannot drift apart.
   double shared_frequency = 0;
-  double limit = 0;  ///< 1/Å, how far the images were aligned
-  double scale = 1;  ///< multiplies the maps
+  bool may_be_noise = false;  ///< the images show no sign of a particle
+  double limit = 0;           ///< 1/Å, how far the images were aligned
+  double scale = 1;           ///< multiplies the maps
   /// On the finest grid of the working space. If absent, it is drawn round the particle once that is clear.
   const std::optional<Volume>& mask;
   std::uint64_t seed = 0;

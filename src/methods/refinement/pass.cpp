@@ -137,15 +137,16 @@ void RefinementPass::record(PoseEstimate& estimate, const Candidates& found, Sea
 IterationSummary RefinementPass::conclude(const RefinementSettings& settings) {
   sums_.complete(symmetry_);
   const double shared = 1 / std::max(kSharedResolution, settings.initial_resolution);
-  model_.references = next_references(sums_, space_,
-                                      {grid_, shared, alignment_.max_frequency, tally_.mean_applied_scale(),
-                                       settings.mask, stream(kPhases, 0).bits()});
+  model_.references =
+      next_references(sums_, space_,
+                      {grid_, shared, model_.contrast != Contrast::kWhite, alignment_.max_frequency,
+                       tally_.mean_applied_scale(), settings.mask, stream(kPhases, 0).bits()});
   model_.references.drift = measure_drift(bench_.backend, model_.references, space_, symmetry_);
   residual_.update(set_, model_.noise);
   model_.priors = tally_.priors(0.01 * space_.diameter());
   // The first scales are on the grey scale of the starting map, which the references no longer have.
   if (first()) {
-    for (PosePrior& prior : model_.priors) prior = {1, 0.5 / square(0.3), prior.origin_stiffness};
+    for (PosePrior& prior : model_.priors) prior = {1, 0.5 / square(0.15), prior.origin_stiffness};
   }
 
   IterationSummary summary = totals_;

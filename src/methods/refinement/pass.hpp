@@ -5,6 +5,7 @@
 #include <span>
 
 #include "methods/alignment/aligner.hpp"
+#include "methods/alignment/contrast.hpp"
 #include "methods/alignment/noise.hpp"
 #include "methods/alignment/priors.hpp"
 #include "methods/refinement/half_references.hpp"
@@ -26,8 +27,9 @@ struct RefinementModel {
   NoiseSpectra noise;
   std::vector<PosePrior> priors;  ///< for each optics group
   std::vector<PoseEstimate> estimates;
+  Contrast contrast = Contrast::kNone;
 
-  void transfer(Archive& archive) { archive(references, noise, priors, estimates); }
+  void transfer(Archive& archive) { archive(references, noise, priors, estimates, contrast); }
 };
 
 class RefinementPass {

@@ -61,7 +61,11 @@ class Refinement {
     model_.references = initial_references(start, settings_.initial_resolution, space_);
     model_.estimates.resize(set_.particles.size());
     // With no prior on the scale, the first search ranks by normalised correlation, whatever the grey scale.
-    model_.priors.resize(set_.optics.size());
+    model_.priors.resize(set_.optics.size(),
+                         {.origin_stiffness = first_origin_stiffness(set_, space_.diameter())});
+    const Volume& map = model_.references.maps[0];
+    model_.contrast =
+        judge_contrast(bench_, set_, model_.noise, map, space_.reference_grid(map, model_.references.limit));
   }
 
   void iterate(const Checkpoints::Transfer& state) {
