@@ -155,7 +155,7 @@ def test_a_given_mask_is_used(shared):
 def test_symmetry_is_relions(frazil, relion, symmetry):
     simulate(frazil, "--symmetry", symmetry, count=200)
     frazil(*REFINE, "--symmetry", symmetry, "--out", "job")
-    command = ["--i", "sim/truth.star", "--o", "map.mrc", "--ctf", "--sym", symmetry]
+    command = ["--i", "sim/truth.star", "--o", "map.mrc", "--ctf", "--sym", symmetry, "--pad", 1]
     relion("relion_reconstruct", *command, cwd=frazil.folder)
     assert true_shell(frazil, ".") > 20
     assert true_shell(frazil, "job") > true_shell(frazil, ".") / 1.1

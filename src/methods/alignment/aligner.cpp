@@ -84,11 +84,15 @@ std::vector<Candidates> Aligner::align(const ImageBatch& batch, std::span<const 
   std::vector<Candidates> candidates = search(batch, requests, prior);
   PolishSettings stage{fine_ ? fine_->frequency() : settings_.max_frequency, settings_.space.diameter,
                        kEarlySteps, prior};
+  const Symmetry& symmetry = settings_.space.symmetry;
   std::size_t most = settings_.peaks;
   for (; stage.max_frequency * 1.1 < settings_.max_frequency; stage.max_frequency *= kFrequencyRatio) {
-    polish(batch, stage, kEarlyMargin, candidates);
+    polish(batch, stage, candidates);
     most = std::max<std::size_t>(3, most / 2);
-    for (Candidates& own : candidates) own.resize(std::min(own.size(), most));
+    parallel_for(candidates.size(), [&](std::size_t i) {
+      keep_distinct(candidates[i], stage, symmetry, kEarlyMargin);
+      candidates[i].resize(std::min(candidates[i].size(), most));
+    });
   }
   for (std::size_t i = 0; i < requests.size(); ++i) {
     if (const std::optional<Placement>& known = requests[i].known) {
@@ -99,9 +103,25 @@ std::vector<Candidates> Aligner::align(const ImageBatch& batch, std::span<const 
   }
   stage.max_frequency = settings_.max_frequency;
   stage.steps = kFinalSteps;
-  polish(batch, stage, kFinalMargin, candidates);
-  for (Candidates& own : candidates) normalise(own);
+  polish(batch, stage, candidates);
+  parallel_for(candidates.size(), [&](std::size_t i) {
+    discount_known(requests[i], candidates[i]);
+    keep_distinct(candidates[i], stage, symmetry, kFinalMargin);
+    normalise(candidates[i]);
+  });
   return candidates;
+}
+
+void Aligner::discount_known(const AlignmentRequest& request, Candidates& candidates) const {
+  if (!request.known) return;
+  // The image's noise stays in step until the particle's edge has moved by half a period.
+  const double width = 1 / (settings_.max_frequency * settings_.space.diameter);
+  for (Candidate& candidate : candidates) {
+    if (candidate.reference != request.known->reference) continue;
+    const double apart =
+        settings_.space.symmetry.angle_between(candidate.fit.pose.rotation, request.known->pose.rotation);
+    candidate.log_count -= request.known_bias * std::exp(-square(apart / (2 * width)));
+  }
 }
 
 std::vector<Candidates> Aligner::search(const ImageBatch& batch, std::span<const AlignmentRequest> requests,
@@ -132,7 +152,7 @@ std::vector<Candidates> Aligner::search(const ImageBatch& batch, std::span<const
   return candidates;
 }
 
-void Aligner::polish(const ImageBatch& batch, const PolishSettings& settings, double margin,
+void Aligner::polish(const ImageBatch& batch, const PolishSettings& settings,
                      std::vector<Candidates>& candidates) const {
   std::vector<Placement> starts;
   for (int image = 0; image < std::ssize(candidates); ++image) {
@@ -145,9 +165,6 @@ void Aligner::polish(const ImageBatch& batch, const PolishSettings& settings, do
   for (Candidates& own : candidates) {
     for (Candidate& candidate : own) candidate.fit = *next++;
   }
-  parallel_for(candidates.size(), [&](std::size_t image) {
-    keep_distinct(candidates[image], settings, settings_.space.symmetry, margin);
-  });
 }
 
 void sample_posterior(const Candidates& candidates, const Placement& image, double frequency, double diameter,

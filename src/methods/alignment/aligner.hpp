@@ -28,6 +28,8 @@ struct AlignmentRequest {
   Vec2 centre;                     ///< Å
   std::optional<Placement> known;  ///< a pose to polish beside the peaks; its image is ignored
   std::uint64_t seed = 0;
+  /// The log-likelihood that the known pose owes to the reference holding this very image there.
+  double known_bias = 0;
 };
 
 class Aligner {
@@ -45,8 +47,9 @@ class Aligner {
  private:
   std::vector<Candidates> search(const ImageBatch& batch, std::span<const AlignmentRequest> requests,
                                  const PosePrior& prior);
-  void polish(const ImageBatch& batch, const PolishSettings& settings, double margin,
+  void polish(const ImageBatch& batch, const PolishSettings& settings,
               std::vector<Candidates>& candidates) const;
+  void discount_known(const AlignmentRequest& request, Candidates& candidates) const;
 
   Backend& backend_;
   std::vector<const Reference*> references_;

@@ -1,6 +1,7 @@
 #include "methods/reconstruction/half_sums.hpp"
 
-#include <algorithm>
+#include "compute/fft.hpp"
+#include "methods/maps/filter.hpp"
 
 namespace frazil {
 
@@ -23,13 +24,16 @@ Volume solve_unfiltered(const Accumulator& sums) {
   return sums.solve(damping);
 }
 
-std::vector<double> wiener_damping(const Accumulator& sums, std::span<const double> fsc) {
-  std::vector<double> damping = sums.shell_weights();
-  for (std::size_t shell = 0; shell < damping.size(); ++shell) {
-    const double agreement = std::clamp(shell < fsc.size() ? fsc[shell] : 0, 1e-3, 0.999);
-    damping[shell] *= (1 - agreement) / agreement;
+Volume solve_filtered(const Accumulator& sums, std::span<const double> gains,
+                      std::span<const double> damping) {
+  std::vector<double> added = sums.shell_weights(), factors(gains.begin(), gains.end());
+  for (std::size_t shell = 0; shell < factors.size(); ++shell) {
+    added[shell] *= damping[shell];
+    factors[shell] *= 1 + damping[shell];
   }
-  return damping;
+  Spectrum spectrum = fft(sums.solve(added));
+  scale_shells(spectrum, factors);
+  return inverse_fft(std::move(spectrum));
 }
 
 std::uint64_t accumulator_bytes(const FourierGrid& grid) {

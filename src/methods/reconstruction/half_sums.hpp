@@ -30,9 +30,10 @@ class HalfSums {
 /// The map with no filter, but for a slight damping of voxels that far fewer slices reach than their shell's.
 Volume solve_unfiltered(const Accumulator& sums);
 
-/// The damping that gives the Wiener estimate, from the FSC between two maps like these sums'. It empties the
-/// shells past the curve's end.
-std::vector<double> wiener_damping(const Accumulator& sums, std::span<const double> fsc);
+/// A map whose shells have the given gains, and nothing beyond them. Within a shell, a voxel that few slices
+/// reach is damped by `damping` times the shell's mean weight, as in the Wiener estimate.
+Volume solve_filtered(const Accumulator& sums, std::span<const double> gains,
+                      std::span<const double> damping);
 
 /// The memory of one accumulator, and that of a reference or of the work space of solving.
 std::uint64_t accumulator_bytes(const FourierGrid& grid);

@@ -5,7 +5,6 @@
 
 #include "compute/fft.hpp"
 #include "methods/alignment/noise.hpp"
-#include "methods/maps/filter.hpp"
 #include "methods/maps/mask.hpp"
 
 namespace frazil {
@@ -27,16 +26,12 @@ Volume finished(Volume map) {
 Volume solve_balanced(const Accumulator& sums, const ShellCurve& half_map_fsc) {
   // More would gain little, and take the map away from other programs' plain reconstructions.
   constexpr double kMostDamping = 0.2;
-  std::vector<double> damping = sums.shell_weights(), gains;
-  for (std::size_t shell = 0; shell < damping.size(); ++shell) {
-    const double agreement = std::clamp(half_map_fsc[shell], 1e-3, 0.99);
-    const double share = std::min(kMostDamping, (1 - agreement) / (2 * agreement));
-    damping[shell] *= share;
-    gains.push_back(1 + share);
+  std::vector<double> damping;
+  for (const double value : half_map_fsc) {
+    const double agreement = std::clamp(value, 1e-3, 0.99);
+    damping.push_back(std::min(kMostDamping, (1 - agreement) / (2 * agreement)));
   }
-  Spectrum spectrum = fft(sums.solve(damping));
-  scale_shells(spectrum, gains);
-  return inverse_fft(std::move(spectrum));
+  return solve_filtered(sums, std::vector(damping.size(), 1.0), damping);
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 #include "methods/refinement/half_references.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 #include "compute/fft.hpp"
 #include "compute/parallel.hpp"
@@ -101,15 +102,26 @@ HalfReferences initial_references(const Volume& map, double resolution, const Wo
   filter_radially(spectrum,
                   [&](double radius) { return cosine_edge(radius, last - kHalfEdge, last + kHalfEdge); });
   start = inverse_fft(std::move(spectrum));
-  return {{start, start}, {}, frequency, frequency + kHalfEdge / space.extent(), {}};
+  return {{start, start}, {}, frequency, frequency + kHalfEdge / space.extent(), 0, {}};
 }
 
 HalfReferences next_references(HalfSums& sums, const WorkingSpace& space, const UpdateSettings& settings) {
   sums[0].share_below(sums[1], settings.shared_frequency);
   Agreement agreement = compare_halves(sums, space, settings);
   HalfReferences next;
-  for (const int half : {0, 1})
-    next.maps[half] = sums[half].solve(wiener_damping(sums[half], agreement.detail));
+  // The whole Wiener filter, applied voxel by voxel, would weaken the views that have few particles, which
+  // would then lose the rest.
+  constexpr double kMostDamping = 0.1;
+  std::vector<double> gains, damping;
+  const double inside = std::reduce(agreement.mask.begin(), agreement.mask.end(), 0.0) /
+                        static_cast<double>(agreement.mask.size());
+  for (const double value : agreement.detail) {
+    const double gain = std::clamp(value, 1e-3, 0.999);
+    next.self_fit += inside * 4 * kPi * static_cast<double>(square(gains.size())) * gain * (1 - gain / 2);
+    gains.push_back(gain);
+    damping.push_back(std::min(kMostDamping, (1 - gain) / gain));
+  }
+  for (const int half : {0, 1}) next.maps[half] = solve_filtered(sums[half], gains, damping);
   parallel_for(2, [&](std::size_t half) {
     Volume& map = next.maps[half];
     map = anisotropic_part(std::move(map));

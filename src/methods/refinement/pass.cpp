@@ -74,6 +74,7 @@ AlignmentRequest RefinementPass::request_for(std::size_t particle) const {
   AlignmentRequest request{SearchRange::kWide, given.pose.origin, {}, random.bits()};
   if (estimate.confirmations < 0) return request;
   request.known = {.pose = estimate.pose, .scale = estimate.scale * model_.priors[given.group].scale_mean};
+  request.known_bias = estimate.probability * model_.self_bias;
   // Each confirmation halves the chance of another search, down to a tenth.
   if (random.uniform() > std::max(0.1, std::pow(0.5, estimate.confirmations))) {
     request.range = SearchRange::kLocal;
@@ -121,6 +122,7 @@ void RefinementPass::record(PoseEstimate& estimate, const Candidates& found, Sea
   const bool moved = estimate.confirmations < 0 ||
                      symmetry_.angle_between(fit.pose.rotation, estimate.pose.rotation) > width;
   estimate.pose = fit.pose;
+  estimate.probability = static_cast<float>(found[0].probability);
   if (moved || found[0].probability < 0.99) {
     estimate.confirmations = 0;
   } else if (range != SearchRange::kLocal) {
@@ -142,6 +144,8 @@ IterationSummary RefinementPass::conclude(const RefinementSettings& settings) {
                       {grid_, shared, model_.contrast != Contrast::kWhite, alignment_.max_frequency,
                        tally_.mean_applied_scale(), settings.mask, stream(kPhases, 0).bits()});
   model_.references.drift = measure_drift(bench_.backend, model_.references, space_, symmetry_);
+  model_.self_bias =
+      2 * model_.references.self_fit / static_cast<double>(symmetry_.order() * totals_.particles);
   residual_.update(set_, model_.noise);
   model_.priors = tally_.priors(0.01 * space_.diameter());
   // The first scales are on the grey scale of the starting map, which the references no longer have.

@@ -16,7 +16,8 @@ namespace frazil {
 /// What is known of one particle.
 struct PoseEstimate {
   Pose pose;
-  float scale = 1;  ///< over its optics group's mean
+  float scale = 1;        ///< over its optics group's mean
+  float probability = 0;  ///< of that pose
   /// How many global searches in a row have found this pose again, and no rival; -1 before the first.
   std::int32_t confirmations = -1;
 };
@@ -27,9 +28,10 @@ struct RefinementModel {
   NoiseSpectra noise;
   std::vector<PosePrior> priors;  ///< for each optics group
   std::vector<PoseEstimate> estimates;
+  double self_bias = 0;  ///< HalfReferences::self_fit for one image
   Contrast contrast = Contrast::kNone;
 
-  void transfer(Archive& archive) { archive(references, noise, priors, estimates, contrast); }
+  void transfer(Archive& archive) { archive(references, noise, priors, estimates, self_bias, contrast); }
 };
 
 class RefinementPass {

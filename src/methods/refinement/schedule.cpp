@@ -34,13 +34,13 @@ bool Schedule::gave_up() const {
   return iteration_ >= kMaxIterations;
 }
 
-void Schedule::record(std::span<const double> fsc, double unsettled) {
+void Schedule::record(std::span<const double> fsc, const IterationSummary& summary) {
   ++iteration_;
   const double shell = effective_shell(fsc);
   stalled_ = shell > kGain * best_ ? 0 : stalled_ + 1;
   best_ = std::max(best_, shell);
   // A nearly spherical particle can idle for many iterations while its poses wander, and then take off.
-  const int patience = unsettled > 0.7 ? 8 : 2;
+  const int patience = summary.unsettled > 0.5 && summary.angle_error > 2 ? 8 : 2;
   const bool over = stalled_ >= patience || iteration_ >= kMaxIterations;
   if (over && sample_ < particles_) {
     sample_ = iteration_ >= kMaxIterations ? particles_ : or_all(kGrowth * sample_, particles_);

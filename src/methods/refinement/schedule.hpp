@@ -4,6 +4,8 @@
 #include <cstddef>
 #include <span>
 
+#include "methods/refinement/refinement.hpp"
+
 namespace frazil {
 
 class Schedule {
@@ -17,8 +19,7 @@ class Schedule {
   /// Whether it finished only because it ran out of iterations.
   bool gave_up() const;
 
-  /// `unsettled` is the share of particles whose best pose moved to another peak.
-  void record(std::span<const double> fsc, double unsettled);
+  void record(std::span<const double> fsc, const IterationSummary& summary);
 
  private:
   std::size_t particles_, sample_;
