@@ -88,10 +88,12 @@ def threads(bench: Bench) -> Iterator[Row]:
     if bench.frazil.threads < 2:
         raise CannotRunError("it needs two cores")
     prepare(bench)
-    one, two = (
-        median(run_refine(bench, f"threads/{count}", seed, count).cost.seconds for seed in bench.seeds)
-        for count in (1, 2)
-    )
+    # In turn, and three times over, since runs this short feel whatever else the host is doing.
+    pairs = [
+        [run_refine(bench, f"threads/{count}", seed, count).cost.seconds for count in (1, 2)]
+        for seed in [*bench.seeds] * 3
+    ]
+    one, two = (median(times) for times in zip(*pairs, strict=True))
     yield Row("one thread", "s", one)
     yield Row("two threads", "s", two)
     yield Row("times as fast", "", one / two, at_least=1.8)
