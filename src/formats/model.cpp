@@ -75,13 +75,26 @@ Atom to_atom(const fs::path& path, const gemmi::Atom& atom) {
           .bfactor = atom.b_iso};
 }
 
+void check_chains(const fs::path& path, const gemmi::Model& model, std::span<const std::string> wanted) {
+  for (const std::string& name : wanted) {
+    if (model.find_chain(name) != nullptr) continue;
+    std::string known;
+    for (const gemmi::Chain& chain : model.chains) {
+      if (model.find_chain(chain.name) == &chain) known += (known.empty() ? "" : ", ") + chain.name;
+    }
+    throw InputError(path, "has no chain '" + name + "'", "Its chains are " + known + ".");
+  }
+}
+
 }  // namespace
 
-std::vector<Atom> read_atoms(const fs::path& path) {
+std::vector<Atom> read_atoms(const fs::path& path, std::span<const std::string> chains) {
   const gemmi::Structure structure = parse(path);
   std::vector<Atom> atoms;
   if (!structure.models.empty()) {
+    check_chains(path, structure.models.front(), chains);
     for (const gemmi::Chain& chain : structure.models.front().chains) {
+      if (!chains.empty() && std::ranges::find(chains, chain.name) == chains.end()) continue;
       for (const gemmi::Residue& residue : chain.residues) {
         if (residue.is_water()) continue;
         // Judged by the conformer's letter alone: expanded assemblies repeat chain and residue names.

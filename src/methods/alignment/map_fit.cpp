@@ -67,7 +67,10 @@ class Projections : ParticleSource {
 
 Pose carried(const Pose& pose, const RigidMotion& motion) {
   const Vec3 seen = pose.rotation * motion.shift;
-  return {pose.rotation * motion.rotation, pose.origin - Vec2{seen.x, seen.y}};
+  Mat3 rotation = pose.rotation * motion.rotation;
+  // A projection does not show the sense of its own direction, which takes up any mirror.
+  rotation.rows[2] = cross(rotation.rows[0], rotation.rows[1]);
+  return {rotation, pose.origin - Vec2{seen.x, seen.y}};
 }
 
 RigidMotion polish_map_fit(Backend& backend, const Volume& moving, const Volume& fixed,

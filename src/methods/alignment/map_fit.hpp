@@ -11,7 +11,8 @@ struct RigidMotion {
   Vec3 shift;  ///< Å
 };
 
-/// The pose in the fixed map's frame of an image whose pose in the moving map's is given.
+/// The pose in the fixed map's frame of an image whose pose in the moving map's is given. The motion may
+/// include a mirror.
 Pose carried(const Pose& pose, const RigidMotion& motion);
 
 /// The nearest best fit to `start`. Both maps must be on the grid, whose frequency limit is the fit's.

@@ -63,11 +63,15 @@ Volume smoothed(const Spectrum& map, double resolution) {
   constexpr int kSmallestBox = 32;
   const int needed = fast_fft_size(std::max(kSmallestBox, static_cast<int>(kSamplesPerPeriod * cutoff)));
   Spectrum coarse = fourier_resize(map, std::min(map.box(), needed));
-  low_pass(coarse, resolution, cutoff / 2);  // A wide edge, since ripples would pass the threshold.
+  smooth_for_envelope(coarse, resolution);
   return inverse_fft(std::move(coarse));
 }
 
 }  // namespace
+
+void smooth_for_envelope(Spectrum& map, double resolution) {
+  low_pass(map, resolution, reciprocal(resolution, map.box(), map.pixel_size) / 2);
+}
 
 std::optional<Envelope> find_envelope(const Spectrum& map, const EnvelopeSettings& settings) {
   require(map.pixel_size > 0, "an envelope needs a pixel size");
@@ -84,9 +88,9 @@ std::optional<Envelope> find_envelope(const Spectrum& map, const EnvelopeSetting
   const float noise_floor = std::min(3 * solvent.deviation, peak / 2);
   const float threshold =
       solvent.level + std::max(static_cast<float>(settings.threshold) * peak, noise_floor);
-  Envelope envelope{Region(smooth.shape()), smooth.pixel_size};
+  Envelope envelope{Region(smooth.shape()), smooth.pixel_size, std::min(threshold, highest)};
   std::ranges::transform(smooth, envelope.region.begin(),
-                         [&](float value) { return value >= std::min(threshold, highest) ? 1 : 0; });
+                         [&](float value) { return value >= envelope.threshold ? 1 : 0; });
   drop_small_components(envelope.region, settings.smallest_component);
   return envelope;
 }

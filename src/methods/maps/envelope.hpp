@@ -19,7 +19,11 @@ struct EnvelopeSettings {
 struct Envelope {
   Region region;
   double pixel_size = 0;  ///< Å
+  float threshold = 0;    ///< the density, once low-passed, at its surface
 };
+
+/// A low-pass with a wide edge, since ripples would pass a threshold.
+void smooth_for_envelope(Spectrum& map, double resolution);
 
 /// Empty if nothing bright stands out: the map is flat, noise, or of inverted contrast.
 std::optional<Envelope> find_envelope(const Spectrum& map, const EnvelopeSettings& settings = {});

@@ -51,6 +51,13 @@ Volume low_passed(const Volume& map, double resolution, double edge_shells) {
   return inverse_fft(std::move(spectrum));
 }
 
+void high_pass(Spectrum& spectrum, double resolution, double edge_shells) {
+  require(spectrum.pixel_size > 0 && resolution > 0, "a high-pass needs a pixel size and a resolution");
+  const double cutoff = reciprocal(resolution, spectrum.box(), spectrum.pixel_size);
+  const double start = std::max(0.0, cutoff - edge_shells / 2), end = cutoff + edge_shells / 2;
+  filter_radially(spectrum, [&](double radius) { return 1 - cosine_edge(radius, start, end); });
+}
+
 void apply_bfactor(Spectrum& spectrum, double bfactor) {
   require(spectrum.pixel_size > 0, "a B-factor needs a pixel size");
   const double extent = spectrum.box() * spectrum.pixel_size;

@@ -21,6 +21,9 @@ double cosine_edge(double position, double start, double end);
 void low_pass(Spectrum& spectrum, double resolution, double edge_shells = 2);
 Volume low_passed(const Volume& map, double resolution, double edge_shells = 2);
 
+/// Keeps what low_pass() removes.
+void high_pass(Spectrum& spectrum, double resolution, double edge_shells = 2);
+
 /// Multiplies by exp(−B·k²/4): a positive B, in Å², blurs and a negative one sharpens.
 void apply_bfactor(Spectrum& spectrum, double bfactor);
 

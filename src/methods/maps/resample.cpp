@@ -41,13 +41,14 @@ Matrix sinc_weights(int from, int to, double step) {
   return weights;
 }
 
+}  // namespace
+
 // Padding and then cropping the spectrum reaches only ratios of whole numbers; this reaches any pixel size.
-Volume interpolate(const Volume& map, int box, double pixel_size) {
+Volume resample(const Volume& map, Vec3 voxel_size, int box, double pixel_size) {
   const Shape from = map.shape();
-  const double step = pixel_size / map.pixel_size;
   const float background = mean_of_faces(map);  // A step down to zero at the faces would ring.
-  const Matrix along_x = sinc_weights(from.nx, box, step).transpose();
-  const Matrix along_y = sinc_weights(from.ny, box, step);
+  const Matrix along_x = sinc_weights(from.nx, box, pixel_size / voxel_size.x).transpose();
+  const Matrix along_y = sinc_weights(from.ny, box, pixel_size / voxel_size.y);
 
   Volume sections({box, box, from.nz}, pixel_size);
   parallel_for(from.nz, [&](std::size_t section) {
@@ -59,7 +60,7 @@ Volume interpolate(const Volume& map, int box, double pixel_size) {
   });
   if (from.nz == 1) return sections;
 
-  const Matrix along_z = sinc_weights(from.nz, box, step);
+  const Matrix along_z = sinc_weights(from.nz, box, pixel_size / voxel_size.z);
   const Eigen::Index stride = Eigen::Index{box} * box;
   Volume result(Shape::cube(box), pixel_size);
   parallel_for(box, [&](std::size_t row) {
@@ -70,8 +71,6 @@ Volume interpolate(const Volume& map, int box, double pixel_size) {
   });
   return result;
 }
-
-}  // namespace
 
 float mean_of_faces(const Volume& map) {
   const auto [nx, ny, nz] = map.shape();
@@ -88,15 +87,23 @@ float mean_of_faces(const Volume& map) {
   return static_cast<float>(sum / count);
 }
 
-Volume resize(const Volume& map, int box, float padding) {
+Vec3 nearest_voxel(Vec3 position, double pixel_size) {
+  const auto [x, y, z] = (1 / pixel_size) * position;
+  return pixel_size * Vec3{std::round(x), std::round(y), std::round(z)};
+}
+
+Volume resize(const Volume& map, int box, float padding, Vec3 middle) {
   const Shape from = map.shape(), to = shape_like(from, box);
   Volume result(to, map.pixel_size);
-  const int dx = from.nx / 2 - to.nx / 2, dy = from.ny / 2 - to.ny / 2, dz = from.nz / 2 - to.nz / 2;
-  const int first_x = std::max(0, -dx), width = std::min(from.nx, to.nx);
+  if (norm(middle) > 0) middle = nearest_voxel((1 / map.pixel_size) * middle, 1);
+  const int dx = from.nx / 2 - to.nx / 2 + static_cast<int>(middle.x),
+            dy = from.ny / 2 - to.ny / 2 + static_cast<int>(middle.y),
+            dz = from.nz / 2 - to.nz / 2 + static_cast<int>(middle.z);
+  const int first_x = std::max(0, -dx), width = std::min(from.nx - dx, to.nx) - first_x;
   parallel_for(to.nz, [&](std::size_t section) {
     const int z = static_cast<int>(section);
     if (padding != 0) std::ranges::fill(result.section(z), padding);
-    if (z + dz < 0 || z + dz >= from.nz) return;
+    if (width <= 0 || z + dz < 0 || z + dz >= from.nz) return;
     for (int y = std::max(0, -dy); y < std::min(to.ny, from.ny - dy); ++y) {
       std::copy_n(map.row(y + dy, z + dz) + first_x + dx, width, result.row(y, z) + first_x);
     }
@@ -138,10 +145,15 @@ Volume resample(const Volume& map, int box, double pixel_size) {
   } else if (regular && same_length(map.box() * map.pixel_size, box * pixel_size)) {
     result = fourier_resize(map, box);
   } else {
-    result = interpolate(map, box, pixel_size);
+    result = resample(map, map.pixel_size * Vec3{1, 1, 1}, box, pixel_size);
   }
   result.pixel_size = pixel_size;
   return result;
+}
+
+void flip_hand(Volume& map) {
+  const int nz = map.shape().nz, centre = nz / 2;
+  for (int z = centre + 1; z < nz; ++z) std::ranges::swap_ranges(map.section(z), map.section(2 * centre - z));
 }
 
 }  // namespace frazil
