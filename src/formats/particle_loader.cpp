@@ -41,7 +41,8 @@ std::vector<fs::path> find_stacks(const std::string& source, const ImageList& li
     if (!file) {
       throw InputError(
           source, "its stack " + name + " is missing; tried " + search.list_places(name),
-          "Run from the project's folder, or say where the stacks are with `frazil import --stacks DIR`.");
+          "Run from the project's folder, or say where the stacks are with `frazil import --stacks DIR` or "
+          "`frazil relocate --to DIR`.");
     }
     files.push_back(*file);
   }
@@ -59,7 +60,7 @@ void check_distinct(const std::string& source, const ImageList& list, std::span<
     throw InputError(
         source,
         "its stacks " + first.string() + " and " + name.string() + " both lead to " + files[i].string(),
-        "Keep the folders that tell them apart under the one given to --stacks.");
+        "Keep the folders that tell them apart under the one that they were moved to.");
   }
 }
 
@@ -157,6 +158,14 @@ std::vector<bool> inverted_rows(const Table& rows) {
   return {marks.begin(), marks.end()};
 }
 
+/// `list` already names its stacks as the table is to.
+void store_paths(ParticleTable& table, const ImageList& list, const PathSearch& search,
+                 const ParticleOptions& options) {
+  store_image_names(table.rows, list.stacks, list.images);
+  rename_files(table.rows, "rlnMicrographName", search, options);
+  rename_files(table.optics, "rlnMtfFileName", search, options);
+}
+
 StackSource open_images(ParticleTable& table, const ParticleOptions& options, Progress& progress) {
   const std::string& source = table.rows.source;
   ImageList list = list_images(table.rows);
@@ -173,9 +182,7 @@ StackSource open_images(ParticleTable& table, const ParticleOptions& options, Pr
   assign_uids(table.rows, list, progress);
   if (options.needs.halves) assign_halves(table.rows, list, options.seed, progress);
   std::ranges::transform(stacks->files(), list.stacks.begin(), options.table_path);
-  store_image_names(table.rows, list.stacks, list.images);
-  rename_files(table.rows, "rlnMicrographName", search, options);
-  rename_files(table.optics, "rlnMtfFileName", search, options);
+  store_paths(table, list, search, options);
   return {stacks, std::move(list.images), inverted_rows(table.rows)};
 }
 
@@ -269,6 +276,38 @@ ParticleTable read_particle_table(const fs::path& path, Progress& progress) {
   if (is_cryosparc(kind)) return read_cryosparc(path, {}, progress);
   throw InputError(path, "is " + std::string(file_kind_phrase(kind)) + ", not a table of particles",
                    "Give the STAR, .cs or .csg file that lists the particles.");
+}
+
+void prepare_table(ParticleTable& table, const ParticleOptions& options, Progress& progress) {
+  const ParticleOptions complete = with_defaults(options);
+  check_table(table, options.needs);
+  ImageList list = list_images(table.rows);
+  assign_uids(table.rows, list, progress);
+  const PathSearch search(table.rows.source, options.root);
+  std::vector<std::string> missing;
+  for (std::size_t i = 0; i < list.stacks.size(); ++i) {
+    std::string& stack = list.stacks[i];
+    const std::optional<fs::path> file = search.find(stack);
+    if (!file) {
+      missing.push_back(stack);
+      continue;
+    }
+    if (i == 0) warn_if_ambiguous(stack, *file, search, progress);
+    // Giving these a number would pass a subtomogram off as its first section.
+    if (!list.numbered[i])
+      check_image_indices(table.rows.source, {{stack}, {false}, {{}}}, StackSet({*file}));
+    stack = complete.table_path(*file);
+  }
+  store_paths(table, list, search, complete);
+  if (missing.empty()) return;
+  progress.warn(std::to_string(missing.size()) + " of the " + std::to_string(list.stacks.size()) +
+                " stacks of " + table.rows.source + " were not found, such as " + missing.front() +
+                ". They keep their paths; `frazil relocate` can change them.");
+}
+
+StackSource relocate_table(ParticleTable& table, const ParticleOptions& options, Progress& progress) {
+  check_table(table, options.needs);
+  return open_images(table, with_defaults(options), progress);
 }
 
 LoadedParticles load_particles(ParticleTable table, const ParticleOptions& options, Progress& progress) {

@@ -43,6 +43,13 @@ struct LoadedParticles {
 /// Reads a STAR, .cs or .csg file, whatever its name.
 ParticleTable read_particle_table(const std::filesystem::path& path, Progress& progress);
 
+/// For work on the table alone: assigns ids, and renames the files that it finds by `table_path`. It assigns
+/// no half sets, and missing stacks draw only a warning.
+void prepare_table(ParticleTable& table, const ParticleOptions& options, Progress& progress);
+
+/// What load_particles() does with the stacks' paths and headers, without reading an image.
+StackSource relocate_table(ParticleTable& table, const ParticleOptions& options, Progress& progress);
+
 /// Finds the stacks, checks them against the table, completes the optics from their headers, assigns ids and
 /// half sets, and reads every image once. Throws InputError unless there are particles to work on.
 LoadedParticles load_particles(ParticleTable table, const ParticleOptions& options, Progress& progress);

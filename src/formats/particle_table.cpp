@@ -149,19 +149,6 @@ void number_groups(ParticleTable& table, std::span<const int> groups) {
   count_work();
 }
 
-/// RELION tells groups apart by name when it joins tables, so each needs its own.
-void name_groups(Table& optics) {
-  constexpr const char* kName = "rlnOpticsGroupName";
-  std::vector<std::string> names =
-      optics.has(kName) ? optics.texts(kName) : std::vector<std::string>(optics.rows());
-  std::map<std::string, int> uses;
-  for (std::size_t i = 0; i < names.size(); ++i) {
-    if (names[i].empty()) names[i] = "opticsGroup" + std::to_string(i + 1);
-    if (const int count = ++uses[names[i]]; count > 1) names[i] += "_" + std::to_string(count);
-  }
-  optics.set_texts(kName, names);
-}
-
 void derive_pixel_size(Table& optics) {
   constexpr double kAngstromPerMicron = 1e4;
   if (optics.has(kPixelSize) || !optics.has("rlnDetectorPixelSize") || !optics.has("rlnMagnification"))
@@ -230,6 +217,19 @@ ParticleTable select_particles(const ParticleTable& table, std::span<const std::
   ParticleTable chosen{table.optics, table.rows.select(rows), table.other_blocks};
   number_groups(chosen, group_indices(chosen));
   return chosen;
+}
+
+void name_groups(Table& optics) {
+  constexpr const char* kName = "rlnOpticsGroupName";
+  std::vector<std::string> names =
+      optics.has(kName) ? optics.texts(kName) : std::vector<std::string>(optics.rows());
+  std::map<std::string, int> uses;
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    const std::string wanted = names[i].empty() ? "opticsGroup" + std::to_string(i + 1) : names[i];
+    for (names[i] = wanted; !uses.emplace(names[i], 1).second;)
+      names[i] = wanted + "_" + std::to_string(++uses[wanted]);
+  }
+  optics.set_texts(kName, names);
 }
 
 void set_pixel_size(ParticleTable& table, double pixel_size) {

@@ -39,6 +39,9 @@ std::vector<int> group_indices(const ParticleTable& table);
 /// The given rows in the given order, with the optics groups that they use.
 ParticleTable select_particles(const ParticleTable& table, std::span<const std::size_t> rows);
 
+/// Gives each group a name of its own, by which RELION tells them apart when it joins tables.
+void name_groups(Table& optics);
+
 /// Gives every group this pixel size, in Å. Origins stay the same number of pixels.
 void set_pixel_size(ParticleTable& table, double pixel_size);
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <charconv>
 #include <cmath>
+#include <filesystem>
 #include <limits>
 #include <numeric>
 #include <utility>
@@ -100,6 +101,12 @@ Values parse_values(std::span<const Parameter> parameters, const std::map<std::s
     }
   }
   return values;
+}
+
+void check_folder(const std::string& flag, const std::string& text) {
+  std::error_code error;
+  if (!std::filesystem::is_directory(text, error))
+    throw InputError(text, "is no folder (given for " + flag + ")", "Check the path.");
 }
 
 std::string placeholder(const Parameter& parameter) {

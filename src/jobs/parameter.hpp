@@ -34,6 +34,9 @@ Value parse_value(const Parameter& parameter, const std::string& text);
 /// Parses the `given` texts and adds the defaults of the rest. Throws InputError if a required one is absent.
 Values parse_values(std::span<const Parameter> parameters, const std::map<std::string, std::string>& given);
 
+/// For Parameter::check: throws InputError unless `text` names a folder.
+void check_folder(const std::string& flag, const std::string& text);
+
 /// What stands for the value in help: "N", "NUMBER", "a|b".
 std::string placeholder(const Parameter& parameter);
 /// "1 to 400", "at least 2", or nothing.

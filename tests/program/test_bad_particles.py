@@ -14,6 +14,8 @@ from files import read_star
 JOBS = {
     "import": [],
     "reconstruct": [],
+    "downsample": ["--box", "16"],
+    "recentre": [],
     "refine": ["--map", "map.mrc"],
 }
 

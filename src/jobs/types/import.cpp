@@ -135,12 +135,6 @@ void run(Job& job) {
   (job.has_input("map") ? import_map : import_particles)(job);
 }
 
-void check_folder(const std::string& text) {
-  std::error_code error;
-  if (!fs::is_directory(text, error))
-    throw InputError(text, "is no folder (given for --stacks)", "Check the path.");
-}
-
 std::vector<Parameter> parameters() {
   const auto optics = [](const char* name, const char* help, const char* unit, double low, double high) {
     return Parameter{.name = name,
@@ -160,7 +154,7 @@ std::vector<Parameter> parameters() {
       {.name = "stacks",
        .type = ParameterType::kText,
        .help = "The folder that the stacks were moved to. Any trailing part of their paths may lie in it.",
-       .check = check_folder},
+       .check = [](const std::string& text) { check_folder("--stacks", text); }},
       optics("alignment-pixel-size",
              "The pixel size in which an early CryoSPARC measured shifts without recording it.", "Å", 0.05,
              200),

@@ -1,0 +1,179 @@
+#include "jobs/sets/class_choice.hpp"
+
+#include <algorithm>
+#include <format>
+
+#include "formats/mrc.hpp"
+#include "formats/star.hpp"
+#include "jobs/map_report.hpp"
+#include "jobs/sets/table_io.hpp"
+#include "jobs/text.hpp"
+
+namespace frazil {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr const char* kClass = "rlnClassNumber";
+constexpr const char* kScore = "frazilClassScore";
+constexpr std::int64_t kMaxClass = 100'000;
+
+std::size_t class_number(const Table& table, const Column& column, std::size_t row) {
+  if (std::isnan(column.number(row).value_or(0))) return 0;  // joined from a table without classes
+  const std::int64_t number = column.integer(row).value_or(-1);
+  if (number < 0 || number > kMaxClass) table.reject(column, row, "a class number of up to 100000");
+  return static_cast<std::size_t>(number);
+}
+
+void require_column(const Table& rows, const std::string& label, const std::string& flag) {
+  if (rows.has(label)) return;
+  throw InputError(
+      rows.source, "has no column " + label + ", which " + flag + " needs",
+      "Give the particles of `frazil classify-2d`, `ab-initio` or `refine-heterogeneous`, or use --where.");
+}
+
+}  // namespace
+
+ClassChoice::ClassChoice(Job& job, const Table& rows) : class_of_row_(rows.rows()) {
+  const bool automatic = job.parameters().flag("auto");
+  if (automatic) require_column(rows, kScore, "--auto");
+  require_column(rows, kClass, automatic ? "--auto" : "--classes");
+  const Column& numbers = rows.column(kClass);
+  for (std::size_t row = 0; row < rows.rows(); ++row) class_of_row_[row] = class_number(rows, numbers, row);
+  classes_.resize(std::ranges::max(class_of_row_) + 1);
+  if (rows.has(kScore)) scores_ = rows.numbers(kScore);
+  for (std::size_t row = 0; row < rows.rows(); ++row) {
+    Class& one = classes_[class_of_row_[row]];
+    ++one.particles;
+    if (!scores_.empty()) one.score = std::fmax(one.score, scores_[row]);
+  }
+  try {
+    read_descriptions(job.input("particles").file.parent_path());
+  } catch (const InputError& error) {
+    job.progress().warn("The class averages are not shown. " + error.subject() + ": " + error.cause() + ".");
+    for (Class& one : classes_) one.average = {};
+  }
+  if (job.was_given("classes")) apply_list(job, rows);
+  if (automatic) {
+    apply_threshold(job, rows);
+  } else {
+    scores_.clear();
+  }
+  for (std::size_t row = 0; row < rows.rows(); ++row)
+    classes_[class_of_row_[row]].kept += rejection(row).empty() ? 1 : 0;
+}
+
+void ClassChoice::read_descriptions(const fs::path& folder) {
+  std::error_code error;
+  if (!fs::exists(folder / "classes.star", error) || !fs::exists(folder / "classes.mrcs", error)) return;
+  const std::vector<Table> blocks = read_star(folder / "classes.star");
+  const Table* table = find_block(blocks, "classes");
+  if (table == nullptr) return;
+  const MrcReader stack(folder / "classes.mrcs");
+  const Shape shape = stack.header().stored;
+  for (std::size_t row = 0; row < table->rows(); ++row) {
+    const std::size_t number = class_number(*table, table->column(kClass), row);
+    classes_.resize(std::max(classes_.size(), number + 1));
+    Class& one = classes_[number];
+    if (table->has("frazilClassRemark")) one.remark = table->text("frazilClassRemark", row);
+    if (table->has("rlnEstimatedResolution")) one.resolution = table->number("rlnEstimatedResolution", row);
+    const std::string name = table->text("rlnReferenceImage", row);
+    const std::int64_t index = parse_integer(name.substr(0, name.find('@'))).value_or(0);
+    if (index < 1 || index > shape.nz || shape.nx != shape.ny)
+      table->reject(table->column("rlnReferenceImage"), row, "a square image of classes.mrcs");
+    Volume image(Shape::square(shape.nx), stack.header().pixel_size());
+    stack.read_section(static_cast<int>(index - 1), image.section(0));
+    one.average = to_picture(image);
+  }
+}
+
+void ClassChoice::apply_list(Job& job, const Table& rows) {
+  for (Class& one : classes_) one.listed = false;
+  for (const std::size_t number : job.parameters().integers("classes")) {
+    if (number >= classes_.size()) {
+      throw InputError(
+          "--classes",
+          std::format("{} has no class {}: its highest is {}", rows.source, number, classes_.size() - 1),
+          "Take the numbers from the report of the job that wrote it.");
+    }
+    classes_[number].listed = true;
+    if (classes_[number].particles == 0)
+      job.progress().warn(std::format("Class {} has no particles.", number));
+  }
+}
+
+void ClassChoice::apply_threshold(Job& job, const Table& rows) {
+  threshold_ = job.parameters().real("threshold");
+  const auto merit = [](const Class& one) {
+    return one.listed && !std::isnan(one.score) ? one.score : -HUGE_VAL;
+  };
+  const auto best = std::ranges::max_element(classes_, {}, merit);
+  if (merit(*best) >= threshold_ || merit(*best) == -HUGE_VAL) return;
+  job.progress().warn(
+      std::format("No class of {} scores {} or more, so only the best was kept: class {}, which scores "
+                  "{:.2f}. Look at it before going on.",
+                  rows.source, threshold_, best - classes_.begin(), best->score));
+  // Classes that tie with the best do not pass with it.
+  for (std::size_t row = 0; row < scores_.size(); ++row) {
+    if (&classes_[class_of_row_[row]] == &*best) scores_[row] = threshold_;
+  }
+}
+
+std::string ClassChoice::rejection(std::size_t row) const {
+  const Class& one = classes_[class_of_row_[row]];
+  if (!one.listed) return "class_not_chosen";
+  if (scores_.empty() || scores_[row] >= threshold_) return {};
+  if (one.remark.empty() || one.remark == "good") return "low_class_score";
+  std::string remark = one.remark;
+  std::ranges::replace(remark, ' ', '_');
+  return "low_class_score:" + remark;
+}
+
+std::string ClassChoice::reason(const Class& one) {
+  if (one.kept > 0) return one.kept == one.particles ? "" : percentage(one.kept, one.particles) + " kept";
+  if (!one.listed) return "not chosen";
+  return one.remark.empty() || one.remark == "good" ? "low score" : one.remark;
+}
+
+void ClassChoice::report_galleries(Report& report) const {
+  for (const bool kept : {true, false}) {
+    Gallery gallery{.title = kept ? "Kept classes" : "Dropped classes",
+                    .columns = 8,
+                    .caption = "The class, its particles, resolution and score"};
+    gallery.caption += kept ? "." : ", and why it was dropped.";
+    for (std::size_t number = 0; number < classes_.size(); ++number) {
+      const Class& one = classes_[number];
+      if (one.particles == 0 || one.average.values.empty() || (one.kept > 0) != kept) continue;
+      std::string label = std::format("{}: {}", number, one.particles);
+      if (std::isfinite(one.resolution)) label += std::format(", {:.1f} Å", one.resolution);
+      if (std::isfinite(one.score)) label += std::format(", {:.2f}", one.score);
+      if (const std::string why = reason(one); !why.empty()) label += ", " + why;
+      gallery.pictures.push_back(one.average);
+      gallery.pictures.back().label = std::move(label);
+    }
+    if (!gallery.pictures.empty()) report.gallery(gallery);
+  }
+}
+
+void ClassChoice::report(Job& job) const {
+  ReportTable table{.title = "Classes", .header = {"Class", "Particles", "Score", "Outcome"}};
+  std::vector<std::string> kept;
+  for (std::size_t number = 0; number < classes_.size(); ++number) {
+    const Class& one = classes_[number];
+    if (one.particles == 0) continue;
+    if (one.kept > 0) kept.push_back(std::to_string(number));
+    table.rows.push_back(
+        {std::to_string(number), std::to_string(one.particles),
+         std::isfinite(one.score) ? std::format("{:.2f}", one.score) : "",
+         one.kept == one.particles ? "kept" : (one.kept > 0 ? "" : "dropped: ") + reason(one)});
+  }
+  job.result("classes", join(kept, ","));
+  job.result("classes_kept", kept.size(), "Classes kept");
+  if (std::ranges::any_of(classes_, [](const Class& one) { return !one.average.values.empty(); })) {
+    report_galleries(job.report());
+  } else {
+    job.report().table(table);
+  }
+}
+
+}  // namespace frazil

@@ -1,0 +1,31 @@
+// What the jobs that write new images of old particles share.
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <vector>
+
+#include "formats/particle_loader.hpp"
+#include "jobs/job.hpp"
+
+namespace frazil {
+
+Parameter float16_parameter();
+Output stacks_output();
+
+struct ImageChange {
+  std::vector<int> boxes = {};           ///< the new one of each optics group
+  std::vector<double> pixel_sizes = {};  ///< likewise
+  /// Takes a row and its image, on any thread.
+  std::function<Volume(std::size_t, const Volume&)> apply = {};
+  /// Whether `apply` ignores the row. Rows that shared an image then still do.
+  bool same_for_copies = false;
+};
+
+/// Writes one stack for each optics group, points the table at them, and shows some images in the report.
+void write_new_images(Job& job, LoadedParticles& particles, const ImageChange& change);
+
+/// Throws InputError unless --box is even and no larger than the group's.
+int checked_box(const Job& job, const OpticsGroup& group);
+
+}  // namespace frazil
