@@ -18,6 +18,8 @@ from program import Frazil
 from relion import ACCELERATED_NOTE, Relion
 from results import Row
 
+SPEED_FLOOR = 40  # times as fast as Debian's RELION
+
 
 class CannotRunError(Exception):
     """The case needs something that this machine lacks, and is skipped."""
@@ -31,11 +33,21 @@ class Bench:
     data: Path | None
     work: Path
     seeds: range
+    trials: range  # the seeds of the cases that count successes
+    stop_peer_at: float | None
 
     def public(self, name: str) -> Path:
         if self.data is None or not (self.data / name).exists():
             raise CannotRunError(f"it needs {name} in the folder that FRAZIL_DATA names")
         return self.data / name
+
+    @property
+    def speed_floor(self) -> float | None:
+        return SPEED_FLOOR if self.relion and self.relion.is_debians else None
+
+    def peer_limit(self, ours: Sequence[Cost]) -> float | None:
+        """The seconds after which a slow job of RELION's is stopped."""
+        return self.stop_peer_at * median(cost.seconds for cost in ours) if self.stop_peer_at else None
 
 
 Measurements = Callable[[Bench], Iterator[Row]]
@@ -58,12 +70,26 @@ def case(name: str, title: str) -> Callable[[Measurements], Measurements]:
     return register
 
 
-def cost_rows(ours: Sequence[Cost], theirs: Cost | None, speed_floor: float | None = None) -> Iterator[Row]:
-    """The median time and the highest memory of Frazil's runs, beside RELION's."""
+def cost_rows(
+    ours: Sequence[Cost], theirs: Cost | None, speed_floor: float | None = None, reached: str = ""
+) -> Iterator[Row]:
+    """The median time and the highest memory of Frazil's runs, beside RELION's.
+
+    `reached` says how far RELION had come, in case it was stopped.
+    """
     seconds = median(cost.seconds for cost in ours)
-    yield Row("wall time", "s", seconds, theirs.seconds if theirs else None)
+    stop = f"RELION was stopped {reached}, so its time and the ratio are lower bounds."
+    note = stop if theirs and theirs.stopped else ""
+    yield Row("wall time", "s", seconds, theirs.seconds if theirs else None, note=note)
     peak = max(cost.peak_bytes for cost in ours)
     yield Row("peak memory", "MB", peak / 1e6, theirs.peak_bytes / 1e6 if theirs else None, digits=0)
     if theirs:
-        ratio = theirs.seconds / seconds
-        yield Row("times as fast as RELION", "", ratio, at_least=speed_floor, digits=1, note=ACCELERATED_NOTE)
+        yield Row(
+            "times as fast as RELION",
+            "",
+            theirs.seconds / seconds,
+            at_least=speed_floor,
+            digits=1,
+            note=ACCELERATED_NOTE,
+            lower_bound=theirs.stopped,
+        )

@@ -21,19 +21,20 @@ Command = Sequence[str | int | float | Path]
 class Cost:
     seconds: float
     peak_bytes: int
+    stopped: bool = False  # at its time limit, so it would have taken longer
 
 
 class CommandError(Exception):
     pass
 
 
-def measure(command: Command, folder: Path, log: Path) -> Cost:
-    """Runs a command in a folder, with its output going to the log."""
+def measure(command: Command, folder: Path, log: Path, limit: float | None = None) -> Cost:
+    """Runs a command in a folder for `limit` seconds at most, with its output going to the log."""
     words = [str(word) for word in command]
     log.parent.mkdir(parents=True, exist_ok=True)
     with log.open("w") as output:
         launcher = subprocess.run(
-            [sys.executable, "-I", __file__, *words],
+            [sys.executable, "-I", __file__, json.dumps(limit), *words],
             cwd=folder,
             stdout=subprocess.PIPE,
             stderr=output,
@@ -64,25 +65,34 @@ def _resident_bytes_of_family(root: int) -> int:
     return resource.getpagesize() * sum(pages.get(process, 0) for process in family)
 
 
-def _launch(command: list[str]) -> int:
+def _launch(limit: float | None, command: list[str]) -> int:
     # The kernel knows the exact peak of the largest process. Only samples can give the sum over several.
     samples = [0]
-    ended = threading.Event()
+    ended, stopped = threading.Event(), threading.Event()
 
     def sample() -> None:
         while not ended.wait(0.5):
             samples.append(_resident_bytes_of_family(process.pid))
 
+    def stop() -> None:
+        if not ended.wait(limit):
+            stopped.set()
+            process.terminate()
+
     start = time.perf_counter()
     process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=sys.stderr)
-    threading.Thread(target=sample, daemon=True).start()
+    for watch in (sample, stop):
+        threading.Thread(target=watch, daemon=True).start()
     status = process.wait()
     seconds = time.perf_counter() - start
     ended.set()
     largest = 1024 * resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
-    print(json.dumps(asdict(Cost(seconds, max(largest, *samples)))))
+    cost = Cost(seconds, max(largest, *samples), stopped.is_set() and status != 0)
+    print(json.dumps(asdict(cost)))
+    if cost.stopped:
+        return 0
     return status if status >= 0 else 128 - status
 
 
 if __name__ == "__main__":
-    sys.exit(_launch(sys.argv[1:]))
+    sys.exit(_launch(json.loads(sys.argv[1]), sys.argv[2:]))

@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 import platform
+import re
 import shutil
 import subprocess
 from dataclasses import asdict, dataclass
@@ -23,12 +24,36 @@ REFINE_FLAGS = """--auto_refine --split_random_halves --firstiter_cc --ctf --zer
     --auto_local_healpix_order 4 --auto_ignore_angles --auto_resol_angles --low_resol_join_halves 40 --pad 2
     --preread_images --dont_combine_weights_via_disc --pool 30 --random_seed 1"""
 
+# The defaults of RELION's interface.
+COMMON_FLAGS = (
+    "--ctf --zero_mask --flatten_solvent --oversampling 1 --preread_images --pool 30 --random_seed 1"
+)
+CLASSIFY_FLAGS = "--iter 25 --tau2_fudge 2 --norm --scale --psi_step 12 --offset_range 5 --offset_step 2"
+AB_INITIO_FLAGS = "--denovo_3dref --K 1 --sym C1 --healpix_order 1 --offset_range 6 --offset_step 4 --pad 1"
+
 
 @dataclass(frozen=True)
 class Run:
     map: Path
     particles: Path
     cost: Cost
+
+
+@dataclass(frozen=True)
+class LongRun:
+    """A job that may have been stopped before its end."""
+
+    folder: Path
+    cost: Cost
+
+    @property
+    def reached(self) -> str:
+        found = re.findall(r"iteration \d+ of \d+", (self.folder / "log.txt").read_text(errors="replace"))
+        return f"in {found[-1]}" if found else "before its first iteration"
+
+    def last(self, ending: str) -> Path:
+        """Of the files that each iteration writes, such as data.star."""
+        return max(self.folder.glob(f"run_it*_{ending}"))
 
 
 def find_programs() -> Path | None:
@@ -90,13 +115,33 @@ class Relion:
         cost = self._run(command, out, [particles, start])
         return Run(self.work / out / "run_class001.mrc", self.work / out / "run_data.star", cost)
 
+    def classify_2d(
+        self, out: str, particles: str, *, classes: int, diameter: float, limit: float | None
+    ) -> LongRun:
+        return self._optimise(out, particles, diameter, f"--K {classes} {CLASSIFY_FLAGS}", limit)
+
+    def ab_initio(self, out: str, particles: str, *, diameter: float, limit: float | None) -> LongRun:
+        method = "--sgd" if self.version.startswith("3") else "--grad --iter 200"
+        return self._optimise(out, particles, diameter, f"{method} {AB_INITIO_FLAGS}", limit)
+
+    def _optimise(
+        self, out: str, particles: str, diameter: float, flags: str, limit: float | None
+    ) -> LongRun:
+        command: Command = [
+            self.programs / "relion_refine",
+            *("--i", particles, "--o", f"{out}/run", "--particle_diameter", diameter, "--j", self.cores),
+            *f"{COMMON_FLAGS} {flags}".split(),
+            *(["--cpu"] if self.accelerated else []),
+        ]
+        return LongRun(self.work / out, self._run(command, out, [particles], limit))
+
     def _ask(self, *flags: str) -> str:
         answer = subprocess.run(
             [self.programs / "relion_refine", *flags], capture_output=True, text=True, check=False
         )
         return answer.stdout + answer.stderr
 
-    def _run(self, command: Command, out: str, inputs: list[str]) -> Cost:
+    def _run(self, command: Command, out: str, inputs: list[str], limit: float | None = None) -> Cost:
         folder = self.work / out
         record = folder / "benchmark.json"
         identity = {
@@ -107,11 +152,13 @@ class Relion:
             "inputs": [hashlib.sha256((self.work / name).read_bytes()).hexdigest() for name in inputs],
         }
         if self.keep and record.exists() and (kept := json.loads(record.read_text()))["identity"] == identity:
-            print(f"  RELION's result is the one kept from this machine's run of {kept['time']}.")
-            return Cost(**kept["cost"])
+            cost = Cost(**kept["cost"])
+            if not cost.stopped or (limit is not None and cost.seconds >= limit):
+                print(f"  RELION's result is the one kept from this machine's run of {kept['time']}.")
+                return cost
         shutil.rmtree(folder, ignore_errors=True)
         print("  $", *command)
-        cost = measure(command, self.work, folder / "log.txt")
+        cost = measure(command, self.work, folder / "log.txt", limit)
         time = datetime.now(UTC).strftime("%Y-%m-%d %H:%M UTC")
         record.write_text(json.dumps({"identity": identity, "cost": asdict(cost), "time": time}, indent=1))
         return cost

@@ -15,6 +15,7 @@ class Row:
     at_most: float | None = None
     digits: int = 2
     note: str = ""
+    lower_bound: bool = False  # Frazil's figure is only known to be more than this
 
     @property
     def missed(self) -> bool:
@@ -29,7 +30,8 @@ class Row:
             if limit is not None:
                 floor = f"{sign} {self._text(limit)}"
         verdict = "" if not floor else "MISSED" if self.missed else "met"
-        line = _columns(f"  {self.name}", self._text(self.frazil), self._text(self.relion), floor, verdict)
+        ours = ("> " if self.lower_bound else "") + self._text(self.frazil)
+        line = _columns(f"  {self.name}", ours, self._text(self.relion), floor, verdict)
         return f"{line}\n    {self.note}" if self.note else line
 
     def _text(self, value: float | None) -> str:

@@ -21,7 +21,7 @@ HERE = Path(__file__).resolve().parent
 
 
 def parse_arguments() -> argparse.Namespace:
-    listing = "\n".join(f"  {name:<14}{case.title}" for name, case in CASES.items())
+    listing = "\n".join(f"  {name:<18}{case.title}" for name, case in CASES.items())
     parser = argparse.ArgumentParser(
         description=__doc__, epilog=f"cases:\n{listing}", formatter_class=argparse.RawDescriptionHelpFormatter
     )
@@ -35,6 +35,15 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--cores", type=int, default=2, help="both programs are pinned to this many (2)")
     parser.add_argument("--seeds", type=int, default=3, help="take the median of seeds 1 to this (3)")
     parser.add_argument(
+        "--trials", type=int, default=10, help="count the successes of ab initio among this many seeds (10)"
+    )
+    parser.add_argument(
+        "--stop-peer-at",
+        type=float,
+        metavar="TIMES",
+        help="stop RELION's 2D and ab initio at this multiple of Frazil's time; the ratio is a lower bound",
+    )
+    parser.add_argument(
         "--keep-peer", action="store_true", help="reuse RELION's earlier result on this machine"
     )
     peers = parser.add_mutually_exclusive_group()
@@ -47,8 +56,10 @@ def parse_arguments() -> argparse.Namespace:
         parser.error(f"there is no case {unknown[0]}; choose from {', '.join(CASES)}")
     if not 1 <= arguments.cores <= (available := len(os.sched_getaffinity(0))):
         parser.error(f"--cores must be from 1 to {available} on this machine")
-    if arguments.seeds < 1:
-        parser.error("--seeds must be at least 1")
+    if min(arguments.seeds, arguments.trials) < 1:
+        parser.error("--seeds and --trials must be at least 1")
+    if arguments.stop_peer_at is not None and not 1 <= arguments.stop_peer_at <= 1e5:
+        parser.error("--stop-peer-at must be from 1 to 100000")
     if not arguments.frazil.is_file():
         parser.error(f"{arguments.frazil} does not exist; run make, or give --frazil")
     return arguments
@@ -67,6 +78,8 @@ def set_up(arguments: argparse.Namespace) -> Bench:
         data=Path(data).resolve() if data else None,
         work=work,
         seeds=range(1, arguments.seeds + 1),
+        trials=range(1, arguments.trials + 1),
+        stop_peer_at=arguments.stop_peer_at,
     )
 
 

@@ -1,5 +1,6 @@
 """How close a map or a set of poses is to the truth. Every program is scored by this code, under one mask."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,8 @@ from files import Array, Map, numbers, read_map, read_star
 
 # The lowest shells hold few samples, and depend on how a program treats the solvent's level.
 FIRST_SHELL = 5
+
+ImageKey = tuple[int, str]
 
 
 def _radii(box: int) -> Array:
@@ -56,6 +59,7 @@ class Reference:
     def __init__(self, path: Path) -> None:
         self.map = read_map(path)
         smooth = band_pass(self.map, 15)
+        self._centre = _centre_of_mass(Map(smooth, self.map.pixel_size))
         distance = ndimage.distance_transform_edt(smooth < 0.2 * smooth.max(), sampling=self.map.pixel_size)
         self.mask: Array = np.cos(np.pi / 2 * np.clip((distance - 6) / 12, 0, 1)) ** 2
         self._masked_voxels = np.argwhere(distance < 18)
@@ -66,32 +70,84 @@ class Reference:
             voxels = rng.permutation(np.argwhere(distance <= margin))[:10000]
             self._fit_stages.append((band, voxels, band_pass(self.map, *band)[tuple(voxels.T)]))
 
-    def resolution(self, path: Path) -> float:
-        """In Å, where the masked FSC first crosses 0.5, after a rigid fit from about the same frame."""
-        volume = read_map(path)
+    def resolution(self, path: Path, search: bool = False) -> float:
+        """In Å, where the masked FSC first crosses 0.5, after a rigid fit from about the same frame.
+
+        With `search` the map may have any orientation, either hand and up to 3% of magnification.
+        """
+        volume, motion = self._search(read_map(path)) if search else (read_map(path), np.zeros(6))
         fitted = np.zeros_like(self.mask)
-        places = self._places(volume, self._masked_voxels, self._fit(volume))
+        places = self._places(volume, self._masked_voxels, self._fit(volume, motion))
         fitted[tuple(self._masked_voxels.T)] = ndimage.map_coordinates(volume.values, places, order=5)
         curve = fsc(fitted * self.mask, self.map.values * self.mask)
         return self.map.box * self.map.pixel_size / crossing_shell(curve, 0.5)
 
     def _places(self, volume: Map, voxels: NDArray[np.intp], motion: Array) -> Array:
-        """Where the reference's voxels lie in the volume, after a turn in degrees and a shift in Å."""
+        """Where the reference's voxels lie in the volume.
+
+        The motion is a turn in degrees, a shift in Å and perhaps a magnification in per cent.
+        """
         offsets = (voxels - self.map.box // 2) * self.map.pixel_size
-        moved = Rotation.from_rotvec(motion[:3], degrees=True).apply(offsets) + motion[3:]
+        zoom = 1 + np.clip(motion[6:].sum(), -3, 3) / 100
+        moved = zoom * offsets @ Rotation.from_rotvec(motion[:3], degrees=True).as_matrix().T + motion[3:6]
         return np.asarray(moved / volume.pixel_size + volume.box // 2).T
 
-    def _fit(self, volume: Map) -> Array:
+    def _residuals(self, motion: Array, volume: Map, voxels: NDArray[np.intp], wanted: Array) -> Array:
+        """Their squares add up to 2 − 2 × the correlation."""
         # Trilinear, as in the scoring that the floors were set with. It favours places between voxels, so a
         # map that is already in the reference's frame scores up to 2% worse than a spline fit would give it.
-        def misfit(motion: Array, values: Array, voxels: NDArray[np.intp], wanted: Array) -> float:
-            found = ndimage.map_coordinates(values, self._places(volume, voxels, motion), order=1)
-            return -float(np.corrcoef(found, wanted)[0, 1])
+        found = ndimage.map_coordinates(volume.values, self._places(volume, voxels, motion), order=1)
+        return _standardised(found) - _standardised(wanted)
 
-        motion = np.zeros(6)
+    def _misfit(self, motion: Array, volume: Map, voxels: NDArray[np.intp], wanted: Array) -> float:
+        return float(np.sum(self._residuals(motion, volume, voxels, wanted) ** 2)) / 2 - 1
+
+    def _fit(self, volume: Map, motion: Array) -> Array:
         for band, voxels, wanted in self._fit_stages:
-            motion = optimize.minimize(misfit, motion, (band_pass(volume, *band), voxels, wanted), "Powell").x
+            filtered = Map(band_pass(volume, *band), volume.pixel_size)
+            motion = optimize.minimize(self._misfit, motion, (filtered, voxels, wanted), "Powell").x
         return motion
+
+    def _search(self, volume: Map) -> tuple[Map, Array]:
+        """The volume in the better hand, and a motion near the best."""
+        results = []
+        for hand in (volume, Map(volume.values[::-1], volume.pixel_size)):
+            coarse, fine = (
+                (Map(band_pass(hand, *band), hand.pixel_size), voxels[:3000], wanted[:3000])
+                for band, voxels, wanted in self._fit_stages
+            )
+            for start in self._best_turns(*coarse):
+                motion = optimize.least_squares(self._residuals, start, args=coarse, max_nfev=15).x
+                # Pseudo-symmetric places, and the hands, differ only in the detail.
+                results.append((self._misfit(motion, *fine), hand, motion))
+        _, hand, motion = min(results, key=lambda result: result[0])
+        return hand, np.append(motion, 0)
+
+    def _best_turns(self, volume: Map, voxels: NDArray[np.intp], wanted: Array) -> Iterator[Array]:
+        """The best of many rotations about the centres of mass, none within 15° of a better one."""
+        turns = Rotation.random(6000, np.random.default_rng(0))
+        shifts = _centre_of_mass(volume) - turns.apply(self._centre)
+        offsets = (voxels[:600] - self.map.box // 2) * self.map.pixel_size
+        places = (turns.as_matrix() @ offsets.T + shifts[:, :, None]) / volume.pixel_size + volume.box // 2
+        found = ndimage.map_coordinates(volume.values, places.swapaxes(0, 1), order=1)
+        scores = _standardised(found) @ _standardised(wanted[:600])
+        for _ in range(16):
+            best = int(scores.argmax())
+            yield np.concatenate([turns[best].as_rotvec(degrees=True), shifts[best]])
+            scores[(turns * turns[best].inv()).magnitude() < np.radians(15)] = -np.inf
+
+
+def _standardised(values: Array) -> Array:
+    """With mean 0 and length 1 along the last axis."""
+    centred = values - values.mean(-1, keepdims=True)
+    return np.asarray(centred / (np.linalg.norm(centred, axis=-1, keepdims=True) + 1e-300))
+
+
+def _centre_of_mass(smooth: Map) -> Array:
+    """Of the dense part, in Å from the box's centre."""
+    level = np.median(smooth.values)
+    weights = np.maximum(0, smooth.values - level - 0.2 * (smooth.values.max() - level)) + 1e-300
+    return np.asarray((np.array(ndimage.center_of_mass(weights)) - smooth.box // 2) * smooth.pixel_size)
 
 
 def share_of_poses_within(degrees: float, found: Path, truth: Path, symmetry: str) -> float:
@@ -109,6 +165,30 @@ def share_of_poses_within(degrees: float, found: Path, truth: Path, symmetry: st
     return int(np.count_nonzero(np.degrees(np.min(errors, axis=0)) <= degrees)) / len(true_rows)
 
 
-def _image_key(name: str) -> tuple[int, str]:
+def images(table: Path, **values: str) -> set[ImageKey]:
+    """Those that a table lists, or only those of its rows that have these values."""
+    rows = read_star(table)["particles"]
+    return {
+        _image_key(name)
+        for row, name in enumerate(rows["rlnImageName"])
+        if all(rows[label][row] == value for label, value in values.items())
+    }
+
+
+def best_choice_drops(classified: Path, good: set[ImageKey], kept_share: float) -> float:
+    """The largest share of the others that a choice of classes drops while keeping this share of the good."""
+    rows = read_star(classified)["particles"]
+    is_good = np.array([_image_key(name) in good for name in rows["rlnImageName"]])
+    classes = np.array(rows["rlnClassNumber"])
+    # A knapsack: least[n] is the fewest others that come with exactly n good particles.
+    least = np.append(0, np.full(len(good), np.inf))
+    for number in set(classes):
+        members = is_good[classes == number]
+        with_it = np.append(np.full(members.sum(), np.inf), least)[: len(least)] + (~members).sum()
+        least = np.minimum(least, with_it)
+    return 1 - float(least[np.arange(len(least)) / len(good) >= kept_share].min()) / int((~is_good).sum())
+
+
+def _image_key(name: str) -> ImageKey:
     index, _, stack = name.partition("@")
     return int(index), Path(stack).name

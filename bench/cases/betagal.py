@@ -60,8 +60,7 @@ def refine(bench: Bench) -> Iterator[Row]:
         100 * share_of_poses_within(10, theirs.particles, bench.work / POSED, "D2") if theirs else None
     )
     yield Row("poses within 10° of the tutorial's", "%", 100 * share, their_share, at_least=89, digits=1)
-    floor = 40 if bench.relion and bench.relion.is_debians else None
-    yield from cost_rows([job.cost for job in ours], theirs.cost if theirs else None, floor)
+    yield from cost_rows([job.cost for job in ours], theirs.cost if theirs else None, bench.speed_floor)
 
 
 @case("interchange", "RELION reconstructs the particles that Frazil refined")

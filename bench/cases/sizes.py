@@ -1,5 +1,6 @@
 """How time and memory grow with the size of the data."""
 
+import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -33,6 +34,21 @@ def particles(bench: Bench) -> Iterator[Row]:
     yield Row(
         "memory for each further particle", "kB", (many.peak_bytes - few.peak_bytes) / 27000 / 1e3, at_most=2
     )
+
+
+@case("classify-100000", "10,000 particles and 100,000 in 100 classes, in a box of 64")
+def classify_100000(bench: Bench) -> Iterator[Row]:
+    costs = []
+    for count in (10_000, 100_000):
+        out = f"classify-100000/{count}"
+        data = bench.frazil.job("simulate", f"{out}/data", "--count", count, "--box", 64, "--pixel-size", 4)
+        flags = ("--particles", data.folder, "--classes", 100, "--diameter", data.result("diameter"))
+        costs.append(bench.frazil.job("classify-2d", f"{out}/frazil", *flags).cost)
+        shutil.rmtree(data.folder)
+        yield Row(f"{count:,} take", "s", costs[-1].seconds)
+    few, many = costs
+    yield Row("times as long", "", many.seconds / few.seconds, at_most=11)
+    yield Row("peak memory for 100,000", "GB", many.peak_bytes / 1e9, at_most=4)
 
 
 @case("box-256", "3,000 particles in a box of 256")

@@ -52,7 +52,9 @@ def shared(module_frazil):
 def betagal(module_frazil, data):
     """The real particles, refined with their poses removed."""
     blocks = copy_for_relion(data / "betagal/posed.star", module_frazil.folder, "betagal")
-    blocks["particles"] = {label: values for label, values in blocks["particles"].items() if label not in POSES}
+    blocks["particles"] = {
+        label: values for label, values in blocks["particles"].items() if label not in POSES
+    }
     write_star(module_frazil.folder / "betagal.star", blocks)
     start = ["--map", data / "betagal/reference.mrc", "--initial-resolution", 40]
     module_frazil("refine", "--particles", "betagal.star", *start, "--symmetry", "D2", "--out", "real")
@@ -107,12 +109,15 @@ def test_a_simulation_refines_as_far_as_its_true_poses_allow(shared):
 
 
 def test_scales_and_grey_scale_are_the_truths(shared):
-    found = numbers(read_star(shared.folder / "refined/particles.star")["particles"], "rlnCtfScalefactor")[:, 0]
+    found = numbers(read_star(shared.folder / "refined/particles.star")["particles"], "rlnCtfScalefactor")[
+        :, 0
+    ]
     truth = numbers(read_star(shared.folder / "sim/truth.star")["particles"], "frazilTrueScale")[:, 0]
     assert found.mean() == pytest.approx(1, abs=1e-3)
     assert np.corrcoef(found, truth)[0, 1] > 0.8
     ours, true = (
-        scoring.band_pass(read_map(shared.folder / file), 20, 80) for file in ("ideal/map.mrc", "sim/truth.mrc")
+        scoring.band_pass(read_map(shared.folder / file), 20, 80)
+        for file in ("ideal/map.mrc", "sim/truth.mrc")
     )
     assert (ours * true).sum() / (true * true).sum() == pytest.approx(1, abs=0.08)
 
@@ -121,7 +126,9 @@ def test_the_report_and_the_table_are_whole(shared):
     page = (shared.folder / "refined/report.html").read_text()
     for title in ["Fourier shell", "Guinier", "Viewing directions", "Resolution by iteration"]:
         assert title in page
-    given, written = (read_star(shared.folder / job / "particles.star")["particles"] for job in ("sim", "refined"))
+    given, written = (
+        read_star(shared.folder / job / "particles.star")["particles"] for job in ("sim", "refined")
+    )
     assert all(written[label] == values for label, values in given.items())
     assert set(POSES) <= set(written)
 
