@@ -12,6 +12,7 @@ from files import read_star
 
 # Each job, with what it needs besides --particles and --out. The folder holds map.mrc.
 JOBS = {
+    "classify-2d": [],
     "import": [],
     "reconstruct": [],
     "downsample": ["--box", "16"],

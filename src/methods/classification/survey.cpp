@@ -1,0 +1,70 @@
+#include "methods/classification/survey.hpp"
+
+#include <algorithm>
+
+#include "core/random.hpp"
+#include "methods/alignment/noise.hpp"
+#include "methods/classification/class_average.hpp"
+#include "methods/maps/mask.hpp"
+#include "methods/maps/radial.hpp"
+#include "methods/maps/resample.hpp"
+
+namespace frazil {
+namespace {
+
+constexpr std::size_t kSampleSize = 2000;
+/// The mean image is made to this many periods across the box.
+constexpr int kCycles = 16;
+
+Volume mean_image(const Workbench& bench, const ParticleSet& set, const NoiseSpectra& noise,
+                  const FourierGrid& grid) {
+  ClassSums sums(bench.backend, grid, 1);
+  ImageLoader loader(bench, set, noise, grid.max_frequency);
+  for (const BatchPlan& plan : plan_batches(set, random_sample(set, kSampleSize, bench.seed))) {
+    std::vector<Placement> placements;
+    for (const std::size_t index : plan.particles) {
+      const Particle& particle = set.particles[index];
+      const Mat3 turn = rotation_about({0, 0, Random{bench.seed, particle.uid}.uniform(0, 2 * kPi)});
+      placements.push_back(
+          {.image = static_cast<int>(placements.size()), .pose = {turn, particle.pose.origin}});
+    }
+    sums.insert(0, loader.load(plan), placements);
+  }
+  return std::move(sums).solve()[0].halves[0];
+}
+
+/// Twice the radius at which the profile has nearly reached the lowest level outside its peak.
+double profile_width(const Volume& mean, double sign) {
+  constexpr int kFineBox = 128;
+  constexpr double kFoot = 0.05;
+  const Volume round = spherical_average(fourier_resize(mean, kFineBox));
+  std::vector<double> profile;
+  for (int x = kFineBox / 2; x < kFineBox; ++x) profile.push_back(sign * round(x, kFineBox / 2));
+  const auto peak = std::max_element(profile.begin(), profile.end() - kFineBox / 8);
+  const double level = std::lerp(*std::min_element(peak, profile.end()), *peak, kFoot);
+  const auto foot = std::find_if(peak, profile.end(), [&](double value) { return value <= level; });
+  return 2 * round.pixel_size * static_cast<double>(foot - profile.begin());
+}
+
+}  // namespace
+
+Survey survey_particles(const Workbench& bench, const ParticleSet& set) {
+  bench.progress.begin("Measuring the noise", 0);
+  Survey survey{estimate_noise(bench, set), Contrast::kNone, {}};
+  const OpticsGroup& optics = finest_group(set);
+  const double extent = optics.box * optics.pixel_size;
+  const int box = 3 * kCycles;
+  const FourierGrid grid{Shape::square(box), extent / box, 2 * box,
+                         std::min(kCycles / extent, 0.5 / optics.pixel_size)};
+  // Whatever its size, a centred particle has more density under this bump than round it.
+  const Volume bump = spherical_mask(grid.shape, grid.pixel_size, 0.1 * extent, 0.35 * extent);
+  survey.contrast = judge_contrast(bench, set, survey.noise, bump, grid);
+  if (survey.contrast == Contrast::kNone) return survey;
+  // The tips of a long particle reach past the foot of the profile.
+  constexpr double kMargin = 1.2;
+  const double sign = survey.contrast == Contrast::kDark ? -1 : 1;
+  survey.diameter = kMargin * profile_width(mean_image(bench, set, survey.noise, grid), sign);
+  return survey;
+}
+
+}  // namespace frazil
