@@ -32,7 +32,7 @@ pugi::xml_node child(pugi::xml_node parent, std::string_view name) {
 std::optional<Vec2> from_epu(const std::string& text) {
   pugi::xml_document document;
   document.load_string(text.c_str(), pugi::parse_default | pugi::parse_trim_pcdata);
-  pugi::xml_node node = document;
+  pugi::xml_node node = document.root();
   for (const char* name : {"MicroscopeImage", "microscopeData", "optics", "BeamShift"})
     node = child(node, name);
   return finite_pair(child(node, "_x").child_value(), child(node, "_y").child_value());

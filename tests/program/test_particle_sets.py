@@ -217,6 +217,15 @@ def test_expansion_gives_every_equivalent_pose_once(made, run):
     assert len(run("remove-duplicates", particles="job", out="back")["particles"]["frazilUid"]) == COUNT
 
 
+def test_expanding_one_half_set_and_joining_it_back_keeps_halves_and_sources(frazil, made, run):
+    run("select", "--where", "rlnRandomSubset == 2", out="half")
+    run("expand-symmetry", "--symmetry", "C2", particles="half", out="expanded")
+    assert "Warning" not in frazil("join", "--particles", "expanded", "half.rejected", "--out", "job").stderr
+    rows = read_star(made.folder / "job/particles.star")["particles"]
+    assert rows["rlnRandomSubset"] == ["2"] * 40 + ["1"] * 20
+    assert rows["frazilSourceUid"][40:] == rows["frazilUid"][40:]
+
+
 def test_downsampling_keeps_the_low_frequencies_in_place(made, run):
     def waves(box):
         y, x = (np.indices((box, box)) - box // 2) / box

@@ -39,7 +39,8 @@ std::vector<std::string> all_labels(const RowScope& scope) {
 std::string find_label(const Text& source, expression::Place place, const std::string& name,
                        const RowScope& scope) {
   const std::vector<std::string> labels = all_labels(scope);
-  const std::string bare = name.substr(name.starts_with('_') ? 1 : 0), lower = lower_case(bare);
+  std::string bare = name.substr(name.starts_with('_') ? 1 : 0);
+  const std::string lower = lower_case(bare);
   if (std::ranges::count(labels, bare) > 0) return bare;
   std::vector<std::string> found;
   for (const std::string& label : labels) {

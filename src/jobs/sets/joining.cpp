@@ -28,6 +28,7 @@ constexpr auto kNeutral =
                                                                   {"rlnNormCorrection", "1"},
                                                                   {"rlnRandomSubset", "0"},
                                                                   {kInvertedLabel, "0"},
+                                                                  {"frazilSymmetryCopy", "1"},
                                                                   {"rlnImageDimensionality", "2"},
                                                                   {"rlnBeamTiltX", "0"},
                                                                   {"rlnBeamTiltY", "0"},
@@ -38,6 +39,12 @@ constexpr auto kNeutral =
                                                                   {"rlnCtfDataArePhaseFlipped", "0"},
                                                                   {"rlnCtfDataAreCtfPremultiplied", "0"},
                                                                   {"rlnMtfFileName", ""}});
+
+/// The absence of the first means that it equals the second.
+constexpr auto kMirrors =
+    std::to_array<std::array<std::string_view, 2>>({{"rlnDefocusV", "rlnDefocusU"},
+                                                    {"rlnImageOriginalName", "rlnImageName"},
+                                                    {"frazilSourceUid", "frazilUid"}});
 
 /// No value can stand in for these.
 constexpr auto kEssential =
@@ -76,8 +83,10 @@ void complete_columns(std::vector<ParticleTable>& tables, Table ParticleTable::*
     std::vector<std::string> unknown;
     for (const Column& example : examples) {
       if (table.has(example.name())) continue;
-      if (example.name() == "rlnDefocusV" && table.has("rlnDefocusU")) {
-        Column mirror = table.column("rlnDefocusU");
+      const auto* pair =
+          std::ranges::find_if(kMirrors, [&](const auto& labels) { return labels[0] == example.name(); });
+      if (pair != kMirrors.end() && table.has(pair->back())) {
+        Column mirror = table.column(pair->back());
         mirror.rename(example.name());
         table.set(std::move(mirror));
       } else {

@@ -51,7 +51,7 @@ void run(Job& job) {
   } else {
     rows.set_ids(kSourceUid, rows.ids(kUidLabel));
   }
-  assign_halves(rows, list_images(rows), job.seed(), job.progress());
+  if (!rows.has("rlnRandomSubset")) assign_halves(rows, list_images(rows), job.seed(), job.progress());
 
   job.progress().begin("Expanding", 0);
   const std::vector<Pose> poses = read_poses(rows);

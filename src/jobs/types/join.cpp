@@ -43,6 +43,7 @@ void run(Job& job) {
   std::vector<std::size_t> counts;
   for (const Source& source : job.inputs("particles")) {
     tables.push_back(load_table(job, source));
+    tables.back().rows.remove(kRejectionLabel);
     names.push_back(source.file.string());
     counts.push_back(tables.back().rows.rows());
   }
