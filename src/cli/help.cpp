@@ -149,7 +149,7 @@ std::string overview(std::span<const JobType> types, std::span<const Command> ot
   for (const Command& command : other_commands) others.entries.push_back({command.name, command.summary});
   others.entries.push_back({"help NAME", "Describes a job or command. So does NAME --help."});
   others.entries.push_back({"--version", "Prints the program's version."});
-  constexpr std::size_t kNameColumn = 18;
+  constexpr std::size_t kNameColumn = 24;
   return "Frazil processes single-particle cryo-EM data.\n\n"
          "Usage: frazil JOB --INPUT SOURCE ... --PARAMETER VALUE ... --out DIR\n" +
          plain(jobs, kNameColumn) + plain(others, kNameColumn) + "\n" + wrapped(kSourceNote);

@@ -13,13 +13,6 @@
 namespace frazil {
 namespace {
 
-void check_finite(const Volume& map, const std::filesystem::path& file) {
-  const auto bad = std::ranges::count_if(map, [](float value) { return !std::isfinite(value); });
-  if (bad == 0) return;
-  throw InputError(file.string(), std::format("{} of its {} voxels are NaN or infinite", bad, map.size()),
-                   "Make the file again, or copy it afresh if it may have been damaged.");
-}
-
 void clamp_mask(Volume& mask) {
   for (float& value : mask) value = std::clamp(value, 0.F, 1.F);
 }
@@ -149,6 +142,13 @@ std::vector<Output> map_outputs() {
       {"mask", DataKind::kMask, "mask.mrc", "The mask under which the FSC was taken."},
       {"fsc", DataKind::kOther, "fsc.star", "The FSC curves and the Guinier plot, in RELION's columns."},
       {"fsc_xml", DataKind::kOther, "fsc.xml", "The corrected FSC, for deposition in EMDB."}};
+}
+
+void check_finite(const Volume& map, const std::filesystem::path& file) {
+  const auto bad = std::ranges::count_if(map, [](float value) { return !std::isfinite(value); });
+  if (bad == 0) return;
+  throw InputError(file.string(), std::format("{} of its {} voxels are NaN or infinite", bad, map.size()),
+                   "Make the file again, or copy it afresh if it may have been damaged.");
 }
 
 void check_has_density(const Volume& map, const std::filesystem::path& file) {

@@ -25,7 +25,9 @@ std::vector<Output> map_outputs();
 /// The job's `--mask`, if it has one, checked and brought to the given grid. Throws InputError.
 std::optional<Volume> read_mask(Job& job, int box, double pixel_size);
 
-/// Throws InputError, naming the file, if any voxel is NaN or infinite, or all are equal.
+/// Throws InputError, naming the file, if any voxel is NaN or infinite.
+void check_finite(const Volume& map, const std::filesystem::path& file);
+/// The same, and also if all are equal.
 void check_has_density(const Volume& map, const std::filesystem::path& file);
 
 /// Whether map.mrc is weighted by the unmasked FSC, as refinement programs do.

@@ -13,6 +13,8 @@ from files import read_star
 # Each job, with what it needs besides --particles and --out. The folder holds map.mrc.
 JOBS = {
     "classify-2d": [],
+    "align-map": ["--map", "map.mrc", "--symmetry", "C2"],
+    "edit-map": ["--map", "map.mrc", "--flip-hand"],
     "import": [],
     "reconstruct": [],
     "downsample": ["--box", "16"],

@@ -23,7 +23,7 @@ class Comparison {
       : moving_(moving, scale, MapProbe::Weighting::kLevelled, moving_centre) {
     const MapProbe probe(fixed, scale, MapProbe::Weighting::kLevelled, fixed_centre);
     for (int shell = 1; shell <= shells; ++shell) {
-      for (const Vec3 direction : sphere_points(12 * square(shell))) {
+      for (const Vec3 direction : sphere_points(6 * square(shell))) {
         points_.push_back((shell * scale.reach() / shells) * direction);
         values_.push_back(probe(fixed_centre + points_.back()));
       }
@@ -107,9 +107,12 @@ std::vector<Scored> best_rotations(const Comparison& comparison, const Mat3& han
 }
 
 /// Polishes them all, and keeps the best.
-void narrow(std::vector<Scored>& fits, const Comparison& comparison, std::size_t kept) {
-  parallel_for(fits.size(), [&](std::size_t i) { fits[i] = comparison.polished(fits[i].motion, 25); });
-  std::ranges::stable_sort(fits, std::greater<>(), &Scored::correlation);
+void narrow(std::vector<Scored>& fits, const Comparison& comparison, const Mat3& hand, std::size_t kept) {
+  parallel_for(fits.size(), [&](std::size_t i) { fits[i] = comparison.polished(fits[i].motion, 15); });
+  std::ranges::stable_sort(fits, std::greater<>(), [&](const Scored& fit) {
+    constexpr double kTieBreak = 1e-3;  // Of a symmetric map's equal fits, the one that turns least is kept.
+    return fit.correlation + kTieBreak * cos_between(fit.motion.rotation, hand);
+  });
   fits.resize(std::min(kept, fits.size()));
 }
 
@@ -135,9 +138,9 @@ MapMatch match_maps(const Volume& moving, const Volume& fixed, const MapSearchSe
   const auto best_fit = [&](const Mat3& hand) {
     std::vector<Scored> fits = settings.local ? std::vector{Scored{{hand, moving_centre}}}
                                               : best_rotations(coarse, hand, moving_centre);
-    narrow(fits, coarse, 24);
-    narrow(fits, medium, 4);
-    narrow(fits, fine, 1);
+    narrow(fits, coarse, hand, 24);
+    narrow(fits, medium, hand, 3);
+    narrow(fits, fine, hand, 1);
     return fits[0];
   };
   Scored best = best_fit({}), other;

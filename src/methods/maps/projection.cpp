@@ -19,8 +19,9 @@ OpticsGroup clear_optics(const Volume& map) {
 }
 
 FourierGrid padded_grid(int box, double pixel_size) {
-  return {Shape::cube(box), pixel_size, std::min(FourierGrid::kMaxPadded, fast_fft_size(2 * box)),
-          0.5 / pixel_size};
+  constexpr int kCheapBox = 256;  // Small maps can afford more padding, which makes slices more exact.
+  const int padded = fast_fft_size(std::max(2 * box, std::min(4 * box, kCheapBox)));
+  return {Shape::cube(box), pixel_size, std::min(FourierGrid::kMaxPadded, padded), 0.5 / pixel_size};
 }
 
 }  // namespace

@@ -13,6 +13,7 @@ using Weighting = MapProbe::Weighting;
 
 constexpr double kSearchPeriods = 12;  // Across the diameter; finer detail serves only the last polish.
 constexpr int kMostSuggestedFold = 24;
+constexpr double kFaintest = 0.25;  // Noise alone can correlate nearly this well with its best mate.
 
 /// The axis of a group's highest fold.
 struct MainAxis {
@@ -125,7 +126,9 @@ struct Evidence {
   /// barrel agrees with itself under every turn, and gains nothing.
   double contrast = 0;
 
-  bool clear() const { return weakest > 0.7 && contrast > 0.4; }
+  bool exceeds(double level) const { return weakest > level && contrast > 0.6 * level; }
+  /// The more mates there are, the less likely they all are to resemble each other by chance.
+  bool clear() const { return exceeds(std::max(kFaintest, 0.7 * std::cbrt(2.0 / symmetry.order()))); }
 };
 
 class AxisSearch {
@@ -170,7 +173,7 @@ class AxisSearch {
     Evidence evidence{symmetry, motion, 1, (about_axis(1) - between) / (1 - between)};
     for (const Mat3& rotation : std::span(symmetry.operators()).subspan(1)) {
       evidence.weakest = std::min(evidence.weakest, correlation(rotation));
-      if (!evidence.clear()) break;
+      if (!evidence.exceeds(kFaintest)) break;
     }
     return evidence;
   }
@@ -210,12 +213,12 @@ class AxisSearch {
   AxisSurvey survey_;
 };
 
-/// The groups that the map shows clearly. Only those whose main axis is clear are tried.
-std::vector<Evidence> clear_groups(const AxisSearch& search) {
+/// The groups that the map may have. Only those whose main axis shows at all are tried.
+std::vector<Evidence> possible_groups(const AxisSearch& search) {
   std::vector<Evidence> groups;
   const auto shows = [&](const std::string& name) {
     Evidence evidence = search.weigh(Symmetry(name));
-    if (!evidence.clear()) return false;
+    if (!evidence.exceeds(kFaintest)) return false;
     groups.push_back(std::move(evidence));
     return true;
   };
@@ -238,11 +241,13 @@ SymmetryFit find_symmetry_axes(Backend& /*backend*/, const Volume& map, const Sy
 
 SymmetryFit suggest_symmetry(Backend& /*backend*/, const Volume& map, double resolution, double diameter) {
   const AxisSearch search(map, probe_scale(map, resolution, diameter));
-  std::vector<Evidence> groups = clear_groups(search);
-  if (groups.empty()) return search.finish({}, {});
+  std::vector<Evidence> groups = possible_groups(search);
   // Noise costs all true mates about the same, so those that fall well short of the best are only similar.
-  const double noise = 1 - std::ranges::max(groups, {}, &Evidence::weakest).weakest;
-  std::erase_if(groups, [&](const Evidence& group) { return 1 - group.weakest > 2 * noise + 0.05; });
+  const double best = groups.empty() ? 0 : std::ranges::max(groups, {}, &Evidence::weakest).weakest;
+  std::erase_if(groups, [&](const Evidence& group) {
+    return !group.clear() || best - group.weakest > std::min(1.05 - best, best / 4);
+  });
+  if (groups.empty()) return search.finish({}, {});
   const Evidence largest = std::ranges::max(
       groups, {}, [](const Evidence& group) { return group.symmetry.order() + group.weakest / 2; });
   return search.finish(largest.symmetry, largest.motion);
