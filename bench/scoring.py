@@ -110,18 +110,22 @@ class Reference:
 
     def _search(self, volume: Map) -> tuple[Map, Array]:
         """The volume in the better hand, and a motion near the best."""
-        results = []
+        (low_band, low_voxels, low), (high_band, high_voxels, high) = self._fit_stages
+        candidates = []
         for hand in (volume, Map(volume.values[::-1], volume.pixel_size)):
-            coarse, fine = (
-                (Map(band_pass(hand, *band), hand.pixel_size), voxels[:3000], wanted[:3000])
-                for band, voxels, wanted in self._fit_stages
-            )
-            for start in self._best_turns(*coarse):
-                motion = optimize.least_squares(self._residuals, start, args=coarse, max_nfev=15).x
-                # Pseudo-symmetric places, and the hands, differ only in the detail.
-                results.append((self._misfit(motion, *fine), hand, motion))
-        _, hand, motion = min(results, key=lambda result: result[0])
+            coarse = (Map(band_pass(hand, *low_band), hand.pixel_size), low_voxels[:3000], low[:3000])
+            fine = (Map(band_pass(hand, *high_band), hand.pixel_size), high_voxels, high)
+            candidates += [(self._polish(start, *coarse), fine, hand) for start in self._best_turns(*coarse)]
+        # Pseudo-symmetric places, and the hands, differ only in the detail.
+        candidates.sort(key=lambda one: self._misfit(one[0], *one[1]))
+        finalists = [(self._polish(motion, *fine), fine, hand) for motion, fine, hand in candidates[:8]]
+        motion, _, hand = min(finalists, key=lambda one: self._misfit(one[0], *one[1]))
         return hand, np.append(motion, 0)
+
+    def _polish(self, motion: Array, volume: Map, voxels: NDArray[np.intp], wanted: Array) -> Array:
+        return np.asarray(
+            optimize.least_squares(self._residuals, motion, args=(volume, voxels, wanted), max_nfev=15).x
+        )
 
     def _best_turns(self, volume: Map, voxels: NDArray[np.intp], wanted: Array) -> Iterator[Array]:
         """The best of many rotations about the centres of mass, none within 15° of a better one."""

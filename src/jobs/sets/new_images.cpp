@@ -4,6 +4,7 @@
 #include <map>
 #include <string>
 
+#include "compute/fft.hpp"
 #include "compute/parallel.hpp"
 #include "jobs/map_report.hpp"
 #include "methods/maps/filter.hpp"
@@ -54,19 +55,25 @@ void fill_stack(Job& job, MrcStackWriter& stack, const LoadedParticles& particle
   stack.commit();
 }
 
+/// A sharp cut-off would make the noise look like structure.
+Picture blurred_picture(const Volume& image, std::string label) {
+  constexpr double kBfactor = 2500;  // Å²
+  Spectrum spectrum = fft(image);
+  apply_bfactor(spectrum, kBfactor);
+  return to_picture(inverse_fft(std::move(spectrum)), std::move(label));
+}
+
 void report_images(Report& report, const LoadedParticles& particles, const ImageChange& change) {
   constexpr std::size_t kShown = 8;
-  constexpr double kLowPass = 20;
   const std::size_t total = particles.set.particles.size(), count = std::min(kShown, total);
-  const std::string caption = "Evenly spaced rows, low-passed to 20 Å.";
+  const std::string caption = "Evenly spaced rows, blurred.";
   Gallery before{.title = "Before", .columns = kShown, .caption = caption}, after = before;
   after.title = "After";
   for (std::size_t i = 0; i < count; ++i) {
     const std::size_t row = i * total / count;
     const Volume image = read_image(particles, row);
-    before.pictures.push_back(to_picture(low_passed(image, kLowPass), std::to_string(row + 1)));
-    after.pictures.push_back(
-        to_picture(low_passed(change.apply(row, image), kLowPass), std::to_string(row + 1)));
+    before.pictures.push_back(blurred_picture(image, std::to_string(row + 1)));
+    after.pictures.push_back(blurred_picture(change.apply(row, image), std::to_string(row + 1)));
   }
   report.gallery(before);
   report.gallery(after);

@@ -52,6 +52,10 @@ void save_selection(Job& job, const ParticleTable& table,
   Categories outcomes = categorise(reasons);
   std::vector<std::size_t> counts(outcomes.names.size());
   for (const std::size_t reason : outcomes.of_row) ++counts[reason];
+  for (std::string& name : outcomes.names) {
+    std::ranges::replace(name, '_', ' ');
+    if (const std::size_t colon = name.find(':'); colon != std::string::npos) name.insert(colon + 1, " ");
+  }
   outcomes.names.insert(outcomes.names.begin(), "kept");
   counts.insert(counts.begin(), kept.size());
   report_counts(job.report(), "Kept and dropped", "Outcome", outcomes.names, counts);
