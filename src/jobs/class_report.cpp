@@ -109,10 +109,8 @@ void report_classes(Job& job, const Classified& classified, double diameter) {
   job.result("good_particles", good_particles, "Particles in them");
   job.result("diameter", diameter);
   if (const auto empty = std::ranges::count(classes, 0U, &Class2d::count); 2 * empty >= std::ssize(classes)) {
-    job.progress().warn(
-        std::format("{} of the {} classes are empty: the particles are too few, or too alike (perhaps "
-                    "identical), to fill them.",
-                    empty, classes.size()));
+    job.progress().warn(std::format(
+        "{} of the {} classes are empty: the particles are too few, or too alike.", empty, classes.size()));
   }
   Report& report = job.report();
   report.section("Classes");

@@ -128,7 +128,7 @@ JobType classify_2d_job() {
            {.name = "iterations",
             .type = ParameterType::kInteger,
             .help = "Minibatches before the pass over all the particles. Faint particles gain from more.",
-            .default_value = "20",
+            .default_value = "16",
             .minimum = 5,
             .maximum = 200},
            {.name = "batch-per-class",

@@ -4,25 +4,16 @@
 
 #include "compute/parallel.hpp"
 #include "methods/alignment/signal.hpp"
+#include "methods/classification/crowding.hpp"
 
 namespace frazil {
 namespace {
 
-constexpr int kMostAngles = 64, kPeaks = 4;
+constexpr int kMostAngles = 64, kPeaks = 3;
 /// How often an image that has a pose is searched over the whole range of shifts again.
 constexpr double kWideShare = 0.25;
 
 enum Purpose : std::uint8_t { kViews, kRange, kSamples };
-
-/// The mean over the pixels of the first shells.
-float mean_power(std::span<const float> power, std::size_t shells) {
-  double total = 0, pixels = 0;
-  for (std::size_t shell = 1; shell < std::min(shells, power.size()); ++shell) {
-    total += static_cast<double>(shell) * power[shell];
-    pixels += static_cast<double>(shell);
-  }
-  return static_cast<float>(total / std::max(1.0, pixels));
-}
 
 }  // namespace
 
@@ -32,14 +23,14 @@ PosePrior class_prior(double scale_mean, double origin_stiffness) {
 }
 
 ClassPass::ClassPass(const Workbench& bench, const ParticleSet& set, const WorkingSpace& space,
-                     const ClassModel& classes, const ImageModel& images, int iteration, bool thorough)
+                     const ClassModel& classes, const ImageModel& images, int iteration, bool last)
     : bench_(bench),
       set_(set),
       space_(space),
       classes_(classes),
       images_(images),
       iteration_(iteration),
-      thorough_(thorough),
+      last_(last),
       references_(classes.references.size()),
       aligner_(make_aligner()),
       residual_(set),
@@ -71,7 +62,7 @@ AlignmentRequest ClassPass::request_for(std::size_t particle) const {
   request.known = {
       .reference = member.index, .pose = member.pose, .scale = images_.priors[given.group].scale_mean};
   request.known_bias = member.presence * classes_.self_bias[member.index];
-  if (!thorough_ && random.uniform() > kWideShare) {
+  if (!last_ && random.uniform() > kWideShare) {
     request.range = SearchRange::kGlobal;
     request.centre = member.pose.origin;
   }
@@ -102,15 +93,14 @@ BatchFit ClassPass::fit(const BatchPlan& plan, const ImageBatch& batch) {
     sample_posterior(found[image], {.image = image, .scale = prior.scale_mean}, images_.frequency,
                      space_.diameter(), random, result.samples);
   }
+  if (last_) {
+    measure_surroundings(bench_, set_, plan, images_.noise[plan.group], aligner_.references(), best,
+                         space_.diameter(), result.members);
+    return result;
+  }
   const auto explained = bench_.backend.explained_power(batch, aligner_.references(), best);
-  const OpticsGroup& optics = set_.optics[plan.group];
-  const auto coarse_shells = static_cast<std::size_t>(8 * optics.box * optics.pixel_size / space_.diameter());
   for (int image = 0; image < std::ssize(found); ++image) {
-    const std::vector<float> power = batch.shell_power(image);
-    residual_.add(plan.group, power, explained[image]);
-    Membership& member = result.members[image];
-    member.explained = mean_power(explained[image], coarse_shells);
-    member.residual = mean_power(power, coarse_shells) - member.explained;
+    residual_.add(plan.group, batch.shell_power(image), explained[image]);
   }
   return result;
 }

@@ -28,10 +28,10 @@ struct BatchFit {
 
 class ClassPass {
  public:
-  /// The models must outlive the pass. With `thorough`, every image is searched over the whole range of
-  /// shifts.
+  /// The models must outlive the pass. The `last` one searches every image over the whole range of shifts,
+  /// and measures its surroundings.
   ClassPass(const Workbench& bench, const ParticleSet& set, const WorkingSpace& space,
-            const ClassModel& classes, const ImageModel& images, int iteration, bool thorough);
+            const ClassModel& classes, const ImageModel& images, int iteration, bool last);
 
   BatchFit fit(const BatchPlan& plan, const ImageBatch& batch);
   /// The noise and the priors that the batches so far suggest.
@@ -48,7 +48,7 @@ class ClassPass {
   const ClassModel& classes_;
   const ImageModel& images_;
   int iteration_;
-  bool thorough_;
+  bool last_;
   std::vector<std::unique_ptr<Reference>> references_;
   Aligner aligner_;
   ResidualPower residual_;

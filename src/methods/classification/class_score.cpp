@@ -23,6 +23,7 @@ struct Features {
   double mass = 0;
   double mismatch = 0;  ///< with the typical class's nearest line, over their power
   double crowded = 0;   ///< the share of its images
+  double doubt = 0;     ///< the mean probability that one of them belongs to another class
   double vote = 0;      ///< its say in what is typical
 };
 
@@ -104,8 +105,10 @@ ClassScore judge(const Features& own, const Features& typical) {
   constexpr double kTiny = 1e-3;
   // Views of one particle have the same mass, but differ in power by up to three times.
   constexpr double kPowerRatio = 4.5, kMassRatio = 1.9;
-  // Views that share a class blur it, so even good classes match the worse the fewer they are.
-  const double tolerance = 0.016 + 0.6 * typical.mismatch;
+  // Rare views share classes, which blurs those as junk is blurred. But their images plainly belong there,
+  // while a piece of junk fits many classes about as badly.
+  const double trust = std::clamp((typical.doubt + 0.05) / (own.doubt + 0.01), 0.5, 3.0);
+  const double tolerance = trust * (0.024 + 0.2 * typical.mismatch);
   const auto log_ratio = [&](double value, double usual) {
     return usual > 0 ? std::log(std::max(kTiny, value / usual)) : 0;
   };
@@ -134,12 +137,14 @@ std::vector<ClassScore> score_classes(std::span<const ClassAverage> averages,
     if (averages[i].count > 0) classes[i] = measure(averages[i], settings);
   });
   for (const Membership& member : members) {
-    if (member.crowded) classes[member.index].crowded += 1 / classes[member.index].count;
+    Features& own = classes[member.index];
+    own.crowded += member.crowded ? 1 / own.count : 0;
+    own.doubt += (1 - member.probability) / own.count;
   }
   give_votes(classes);
   compare_lines(classes);
   Features typical;
-  for (const auto feature : {&Features::power, &Features::mass, &Features::mismatch}) {
+  for (const auto feature : {&Features::power, &Features::mass, &Features::mismatch, &Features::doubt}) {
     typical.*feature = quantile(classes, feature, &Features::vote, 0.5);
   }
   std::vector<ClassScore> scores(classes.size());

@@ -18,10 +18,12 @@ namespace frazil {
 namespace {
 
 constexpr std::size_t kImagesPerSeed = 4;
-/// Periods across the particle. Finer detail than this differs between the views that share a class.
-constexpr double kMostCycles = 36;
-/// The shares of the iterations by which the frequency has reached its limit, and reseeding ends.
-constexpr double kMarchingShare = 0.8, kReseedingShare = 0.75;
+/// Periods across the particle. Finer detail than the most differs between the views that share a class.
+constexpr double kFirstCycles = 8, kMostCycles = 36;
+/// The share of the iterations in which classes are reseeded.
+constexpr double kReseedingShare = 0.75;
+/// See ClassSpectra::gains().
+constexpr double kFinalSharing = 0.25;
 /// The final averages are summed for as many classes at once as fit in this.
 constexpr std::uint64_t kFinalSumBytes = 256U << 20U;
 
@@ -79,8 +81,8 @@ class Classification {
   /// The frequency rises geometrically. Early on, coarse features alone sort the images, which anneals them.
   double scheduled_frequency() const {
     const double last = frequency_limit(space_, settings_);
-    const double first = std::min(last, frequency_for_angles(SearchGrid::kAngleCounts[0], space_.diameter()));
-    const double along = std::min(1.0, iteration() / (kMarchingShare * settings_.iterations));
+    const double first = std::min(last, kFirstCycles / space_.diameter());
+    const double along = std::min(1.0, iteration() / (settings_.iterations - 1.0));
     return first * std::pow(last / first, std::pow(along, 1.5));
   }
 
@@ -220,10 +222,24 @@ class Classification {
     }
   }
 
-  std::vector<Class2d> describe_classes() const {
+  /// The final averages differ a little from the references that were centred.
+  void centre_averages(const ClassSpectra& spectra, const Volume& mask) {
+    std::vector<Framing> framings(classes_.averages.size());
+    parallel_for(framings.size(), [&](std::size_t i) {
+      ClassAverage& average = classes_.averages[i];
+      const Volume image = flattened(filtered(average.whole(), spectra.gains(i, kFinalSharing)), mask);
+      framings[i].centre = find_framing(image, sign_).centre;
+      for (Volume& half : average.halves) half = centred(half, framings[i].centre);
+    });
+    for (Membership& member : classes_.members) member.pose = framings[member.index].carried(member.pose);
+  }
+
+  std::vector<Class2d> describe_classes() {
     const std::vector<ClassAverage>& averages = classes_.averages;
     const FourierGrid grid = final_grid(set_);
-    const ClassSpectra spectra = measure_spectra(averages, disc(grid, space_.diameter()), ImagePart::kWhole);
+    const Volume mask = disc(grid, space_.diameter());
+    const ClassSpectra spectra = measure_spectra(averages, mask, ImagePart::kWhole);
+    centre_averages(spectra, mask);
     const std::vector<ClassScore> scores =
         score_classes(averages, classes_.members,
                       {space_.diameter(), TypicalWeight(set_, images_.noise), survey_.contrast});
@@ -231,7 +247,7 @@ class Classification {
     const Volume window = disc(grid, 1.2 * space_.diameter());
     std::vector<Class2d> classes(averages.size());
     parallel_for(classes.size(), [&](std::size_t i) {
-      classes[i] = {flattened(filtered(averages[i].whole(), spectra.gains(i, 0.25)), window),
+      classes[i] = {flattened(filtered(averages[i].whole(), spectra.gains(i, kFinalSharing)), window),
                     static_cast<std::size_t>(std::llround(averages[i].count)),
                     std::min(space_.diameter(),
                              resolution_at(spectra.gains(i, 0), grid.shape.nx, grid.pixel_size, 0.5)),

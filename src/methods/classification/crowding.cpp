@@ -4,8 +4,38 @@
 #include <numeric>
 #include <vector>
 
+#include "compute/fft.hpp"
+#include "compute/parallel.hpp"
+#include "methods/maps/filter.hpp"
+#include "methods/maps/resample.hpp"
+
 namespace frazil {
 namespace {
+
+/// The surroundings reach this far, in diameters, and are seen to this many periods across the particle.
+constexpr double kReach = 0.62, kCycles = 7;
+
+/// On a small grid, in units of the noise.
+Volume whitened(const Volume& image, std::span<const double> noise, int shells) {
+  Spectrum spectrum = fourier_resize(fft(image), fast_fft_size(2 * shells));
+  std::vector<double> gains(shells);
+  for (int shell = 1; shell < shells; ++shell) gains[shell] = 1 / std::sqrt(noise[shell]);
+  scale_shells(spectrum, gains);
+  return inverse_fft(std::move(spectrum));
+}
+
+double mean_square_within(const Volume& image, Vec2 centre, double radius) {
+  const int middle = image.box() / 2;
+  double total = 0, count = 0;
+  for (int y = 0; y < image.box(); ++y) {
+    for (int x = 0; x < image.box(); ++x) {
+      if (norm(image.pixel_size * Vec2{1.0 * (x - middle), 1.0 * (y - middle)} - centre) > radius) continue;
+      total += square(double{image(x, y)});
+      count += 1;
+    }
+  }
+  return total / std::max(1.0, count);
+}
 
 double median(std::vector<double> values) {
   const auto middle = values.begin() + std::ssize(values) / 2;
@@ -48,6 +78,40 @@ void mark_crowded(const ParticleSet& set, std::span<Membership> members) {
 }
 
 }  // namespace
+
+void measure_surroundings(const Workbench& bench, const ParticleSet& set, const BatchPlan& plan,
+                          std::span<const double> noise, References references,
+                          std::span<const Placement> placements, double diameter,
+                          std::span<Membership> members) {
+  const OpticsGroup& optics = set.optics[plan.group];
+  const double extent = optics.box * optics.pixel_size;
+  const int shells = std::min(optics.box / 2, static_cast<int>(kCycles * extent / diameter) + 1);
+  OpticsGroup coarse = optics;
+  coarse.box = fast_fft_size(2 * shells);
+  coarse.pixel_size = extent / coarse.box;
+  std::vector<Ctf> ctfs;
+  for (const std::size_t particle : plan.particles) ctfs.emplace_back(set.particles[particle].ctf).scale = 1;
+  const ImageStack models =
+      bench.backend.project(references, placements, SliceLayout(coarse, shells / extent), ctfs);
+  // Brings the mean square of noise to 1.
+  const double unit = square(square(extent)) / (kPi * square(shells - 0.5) - 1);
+  parallel_for(placements.size(), [&](std::size_t i) {
+    Volume image(Shape::square(optics.box), optics.pixel_size),
+        model(Shape::square(coarse.box), coarse.pixel_size);
+    bench.images.read(plan.particles[i], image.section(0));
+    std::ranges::copy(models.section(static_cast<int>(i)), model.begin());
+    image = whitened(image, noise, shells);
+    model = whitened(model, noise, shells);
+    std::ranges::transform(image, model, image.begin(), std::minus<>());
+    const auto power = [&](const Volume& part) {
+      constexpr double kWild = 1e6;
+      const double value = unit * mean_square_within(part, -1 * placements[i].pose.origin, kReach * diameter);
+      return static_cast<float>(value < kWild ? value : kWild);
+    };
+    members[i].explained = power(model);
+    members[i].residual = power(image);
+  });
+}
 
 void gather_crowded(const ParticleSet& set, std::span<Membership> members, int classes) {
   mark_crowded(set, members);

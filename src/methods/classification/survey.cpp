@@ -1,6 +1,10 @@
 #include "methods/classification/survey.hpp"
 
 #include <algorithm>
+#include <bit>
+#include <format>
+#include <numeric>
+#include <set>
 
 #include "core/random.hpp"
 #include "methods/alignment/noise.hpp"
@@ -15,6 +19,29 @@ namespace {
 constexpr std::size_t kSampleSize = 2000;
 /// The mean image is made to this many periods across the box.
 constexpr int kCycles = 16;
+
+void warn_of_copies(const Workbench& bench, const ParticleSet& set) {
+  constexpr std::size_t kCompared = 100;
+  std::multiset<std::size_t> seen;
+  std::size_t copies = 0;
+  for (const std::size_t i : random_sample(set, kCompared, bench.seed)) {
+    std::vector<float> pixels(Shape::square(set.optics[set.particles[i].group].box).size());
+    bench.images.read(i, pixels);
+    const auto [lowest, highest] = std::ranges::minmax(pixels);
+    if (lowest == highest) continue;
+    const std::size_t hash =
+        std::accumulate(pixels.begin(), pixels.end(), std::size_t{0}, [](std::size_t so_far, float pixel) {
+          return 1000003 * so_far + std::bit_cast<std::uint32_t>(pixel);
+        });
+    copies += seen.count(hash) > 0 ? 1 : 0;
+    seen.insert(hash);
+  }
+  if (copies == 0 || 4 * copies < seen.size()) return;
+  bench.progress.warn(std::format(
+      "Of {} images looked at, {} are identical to another. Copies make classes and their resolutions look "
+      "better than they are. Check that the table does not list the same images repeatedly.",
+      seen.size(), copies));
+}
 
 Volume mean_image(const Workbench& bench, const ParticleSet& set, const NoiseSpectra& noise,
                   const FourierGrid& grid) {
@@ -51,6 +78,7 @@ double profile_width(const Volume& mean, double sign) {
 Survey survey_particles(const Workbench& bench, const ParticleSet& set) {
   bench.progress.begin("Measuring the noise", 0);
   Survey survey{estimate_noise(bench, set), Contrast::kNone, {}};
+  warn_of_copies(bench, set);
   const OpticsGroup& optics = finest_group(set);
   const double extent = optics.box * optics.pixel_size;
   const int box = 3 * kCycles;
@@ -60,10 +88,11 @@ Survey survey_particles(const Workbench& bench, const ParticleSet& set) {
   const Volume bump = spherical_mask(grid.shape, grid.pixel_size, 0.1 * extent, 0.35 * extent);
   survey.contrast = judge_contrast(bench, set, survey.noise, bump, grid);
   if (survey.contrast == Contrast::kNone) return survey;
-  // The tips of a long particle reach past the foot of the profile.
-  constexpr double kMargin = 1.2;
   const double sign = survey.contrast == Contrast::kDark ? -1 : 1;
-  survey.diameter = kMargin * profile_width(mean_image(bench, set, survey.noise, grid), sign);
+  const double width = profile_width(mean_image(bench, set, survey.noise, grid), sign);
+  // The tips of a long particle reach past the foot of the profile, and far past it if most are seen end on.
+  // People choose a box of about two diameters, so that decides the margin.
+  survey.diameter = std::clamp(extent / 2, 1.15 * width, 1.6 * width);
   return survey;
 }
 

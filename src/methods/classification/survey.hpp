@@ -14,7 +14,8 @@ struct Survey {
   std::optional<double> diameter;
 };
 
-/// Looks at a sample of the images. Warns if they are dark, and throws InputError if they are blank.
+/// Looks at a sample of the images. Warns if they are dark or identical, and throws InputError if they are
+/// blank.
 Survey survey_particles(const Workbench& bench, const ParticleSet& set);
 
 }  // namespace frazil
