@@ -42,7 +42,7 @@ void show_classes(Report& report, const std::vector<Class2d>& classes, double di
     Picture picture =
         to_picture(thumbnail(average, diameter),
                    std::format("{}: {} · {:.1f} Å · {:.2f}", i + 1, count, resolution, score.value));
-    if (!passes(classes[i])) picture.label += std::format(" · {}", score.remark);
+    if (!passes(classes[i])) picture.label += std::format(" ({})", score.remark);
     picture.black = -0.5F * white;
     picture.white = white;
     galleries[passes(classes[i]) ? 0 : 1].pictures.push_back(std::move(picture));

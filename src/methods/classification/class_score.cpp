@@ -35,7 +35,8 @@ double quantile(Votes votes, double share) {
   double left = 0;
   for (const auto& [value, weight] : votes) left += share * weight;
   for (const auto& [value, weight] : votes) {
-    if (weight > 0 && (left -= weight) <= 0) return value;
+    left -= weight;
+    if (weight > 0 && left <= 0) return value;
   }
   return 0;
 }

@@ -185,6 +185,8 @@ class Classification {
     for (const Volume& reference : classes_.references) framings.push_back(find_framing(reference, sign_));
     for (Membership& member : classes_.members) member.pose = framings[member.index].carried(member.pose);
     gather_crowded(set_, classes_.members, settings_.classes);
+    std::ranges::fill(tally_.shares, 0);
+    for (const Membership& member : classes_.members) tally_.shares[member.index] += 1;
     classes_.averages.clear();
     classes_.references.clear();
     close_iteration(0);

@@ -121,7 +121,9 @@ void gather_crowded(const ParticleSet& set, std::span<Membership> members, int c
   const auto share = [&](int i) { return (crowded[i] + 1) / (crowded[i] + clear[i] + 2); };
   int home = -1;
   for (int i = 0; i < classes; ++i) {
-    if (clear[i] < total && (home < 0 || share(i) > share(home))) home = i;
+    // A small class that has few of them may be a rare view, which only a great many outweigh.
+    const bool suits = (4 * crowded[i] >= clear[i] ? 1 : 4) * clear[i] < total;
+    if (suits && (home < 0 || share(i) > share(home))) home = i;
   }
   if (home < 0) return;
   for (Membership& member : members) {

@@ -33,7 +33,7 @@ void warn_of_copies(const Workbench& bench, const ParticleSet& set) {
         std::accumulate(pixels.begin(), pixels.end(), std::size_t{0}, [](std::size_t so_far, float pixel) {
           return 1000003 * so_far + std::bit_cast<std::uint32_t>(pixel);
         });
-    copies += seen.count(hash) > 0 ? 1 : 0;
+    copies += seen.contains(hash) ? 1 : 0;
     seen.insert(hash);
   }
   if (copies == 0 || 4 * copies < seen.size()) return;
