@@ -5,8 +5,10 @@
 
 #include "formats/mrc.hpp"
 #include "jobs/map_output.hpp"
+#include "jobs/particle_io.hpp"
 #include "methods/maps/resample.hpp"
 #include "methods/reconstruction/reconstruction.hpp"
+#include "methods/symmetry/axes.hpp"
 
 namespace frazil {
 namespace {
@@ -19,6 +21,14 @@ bool is_dark(const Volume& map) {
   double bright = 0, dark = 0;
   for (const float value : map) (value > solvent ? bright : dark) += square(square(value - solvent));
   return dark > 3 * bright;
+}
+
+void check_box(const Job& job, const ParticleSet& set) {
+  const int box = finest_group(set).box;
+  if (box < kSmallestBox || box > kLargestBox) {
+    throw InputError(job.input("particles").file.string(), std::format("the images are {} pixels wide", box),
+                     std::format("Extract them in a box of {} to {} pixels.", kSmallestBox, kLargestBox));
+  }
 }
 
 }  // namespace
@@ -40,6 +50,15 @@ Parameter diameter_parameter(std::string automatic) {
           .maximum = 10000};
 }
 
+Parameter initial_resolution_parameter(std::string default_value) {
+  return {.name = "initial-resolution",
+          .help = "A starting map is low-passed to this, so that its detail cannot bias the result.",
+          .unit = "Å",
+          .default_value = std::move(default_value),
+          .minimum = 2,
+          .maximum = 200};
+}
+
 Parameter padding_parameter() {
   return {.name = "padding",
           .help =
@@ -50,12 +69,35 @@ Parameter padding_parameter() {
           .maximum = 2};
 }
 
-FourierGrid checked_output_grid(const Job& job, const ParticleSet& set) {
-  const int box = finest_group(set).box;
-  if (box < kSmallestBox || box > kLargestBox) {
-    throw InputError(job.input("particles").file.string(), std::format("the images are {} pixels wide", box),
-                     std::format("Extract them in a box of {} to {} pixels.", kSmallestBox, kLargestBox));
+LoadedParticles load_alignable(Job& job, ParticleNeeds needs) {
+  LoadedParticles loaded = load_particles(job, needs);
+  for (std::size_t row = 0; row < loaded.set.particles.size(); ++row) {
+    const Particle& particle = loaded.set.particles[row];
+    const OpticsGroup& optics = loaded.set.optics[particle.group];
+    const auto refuse = [&](const std::string& what) {
+      throw InputError(job.input("particles").file.string(),
+                       std::format("{} has {}", loaded.table.rows.text("rlnImageName", row), what),
+                       "Correct that value, or remove the row.");
+    };
+    const double origin = norm(particle.pose.origin), extent = optics.box * optics.pixel_size;
+    if (origin > extent)
+      refuse(std::format("an origin {:.4g} Å from the centre of a {:.4g} Å box", origin, extent));
+    if (std::abs(particle.ctf.scale) > 1e3) refuse(std::format("a CTF scale of {:.4g}", particle.ctf.scale));
+    // It would multiply the CTF at Nyquist by more than e¹⁰.
+    if (-particle.ctf.bfactor > 160 * square(optics.pixel_size))
+      refuse(std::format("a CTF B-factor of {:.4g} Å²", particle.ctf.bfactor));
   }
+  return loaded;
+}
+
+std::uint64_t table_bytes(const LoadedParticles& particles) {
+  constexpr std::uint64_t kCell = 8, kAddedColumns = 12, kNames = 64;
+  const Table& rows = particles.table.rows;
+  return rows.rows() * (kCell * (rows.columns().size() + kAddedColumns) + sizeof(Particle) + kNames);
+}
+
+FourierGrid checked_output_grid(const Job& job, const ParticleSet& set) {
+  check_box(job, set);
   return output_grid(set, job.parameters().has("padding") ? job.parameters().real("padding") : 0);
 }
 
@@ -65,6 +107,32 @@ void check_both_halves(const Job& job, const ParticleSet& set) {
   throw InputError(job.input("particles").file.string(),
                    std::format("its {} usable particles do not fill two half sets", set.particles.size()),
                    "Give more particles.");
+}
+
+void check_classifiable(const Job& job, const LoadedParticles& particles, int classes) {
+  constexpr int kForEachClass = 10;
+  const ParticleSet& set = particles.set;
+  const std::string file = job.input("particles").file.string();
+  check_box(job, set);
+  if (std::ssize(set.particles) < kForEachClass * classes) {
+    throw InputError(
+        file,
+        std::format("its {} particles are too few for {} {}", set.particles.size(), classes,
+                    classes == 1 ? "class" : "classes"),
+        std::format("Give at least {} for each class; a useful map takes hundreds.", kForEachClass));
+  }
+  const auto image = [&](std::size_t i) {
+    std::vector<float> pixels(square(set.optics[set.particles[i].group].box));
+    particles.images.read(i, pixels);
+    return pixels;
+  };
+  const std::vector<float> first = image(0);
+  const bool blank = std::ranges::adjacent_find(first, std::not_equal_to<>()) == first.end();
+  for (const std::size_t i : random_sample(set, 1000, 0)) {
+    if (blank || image(i) != first) return;
+  }
+  throw InputError(file, "its images are all identical, so they show one view and one noise",
+                   "Check that rlnImageName names a different image in each row.");
 }
 
 Volume read_reference(Job& job, const Source& source, const ParticleSet& set) {
@@ -98,6 +166,30 @@ Volume read_reference(Job& job, const Source& source, const ParticleSet& set) {
     for (float& value : map) value = -value;
   }
   return map;
+}
+
+void check_axes(Job& job, Backend& backend, const Source& source, const Symmetry& symmetry, double diameter,
+                Volume& map) {
+  constexpr double kCycles = 8, kOnAxes = 0.85, kClearGain = 0.15, kAbsent = 0.3;
+  if (symmetry.order() == 1) return;
+  const auto [nx, ny, nz] = map.shape();
+  if (!map.shape().is_cube()) map = resize(map, std::max({nx, ny, nz}), mean_of_faces(map));
+  const double now = symmetry_correlation(map, symmetry, diameter / kCycles, diameter);
+  if (now > kOnAxes) return;
+  const SymmetryFit fit = find_symmetry_axes(backend, map, symmetry, diameter / kCycles, diameter);
+  const std::string name = source.file.string();
+  if (fit.correlation < std::max(kAbsent, now + kClearGain)) {
+    if (now < kAbsent)
+      job.progress().warn(std::format("{} hardly shows {}; check --symmetry.", name, symmetry.name()));
+  } else if (job.has_input("mask")) {
+    job.progress().warn(std::format(
+        "{} is not on the axes of {}. Move it there with `frazil align-map`, and make the mask again.", name,
+        symmetry.name()));
+  } else {
+    job.progress().warn(
+        std::format("{} was not on the axes of {}, so it was moved onto them.", name, symmetry.name()));
+    map = moved_map(map, fit.motion);
+  }
 }
 
 double choose_diameter(Job& job, const ParticleSet& set, std::optional<double> measured,

@@ -12,7 +12,14 @@ namespace frazil {
 
 Parameter symmetry_parameter();
 Parameter diameter_parameter(std::string automatic);
+Parameter initial_resolution_parameter(std::string default_value);
 Parameter padding_parameter();
+
+/// load_particles(), and then throws InputError for an origin, scale or B-factor that no particle can have.
+LoadedParticles load_alignable(Job& job, ParticleNeeds needs = {});
+
+/// What the loaded particles hold, with room for the columns that a job adds.
+std::uint64_t table_bytes(const LoadedParticles& particles);
 
 /// The job's device, with the images that it is to work on.
 class JobBench {
@@ -34,8 +41,17 @@ FourierGrid checked_output_grid(const Job& job, const ParticleSet& set);
 /// Throws InputError unless each half set has particles.
 void check_both_halves(const Job& job, const ParticleSet& set);
 
+/// Throws InputError unless there are ten particles for each 3D class, not all alike, in boxes within the
+/// limits.
+void check_classifiable(const Job& job, const LoadedParticles& particles, int classes);
+
 /// A 3D map with white density and a pixel size; that of the particles if it has none but has their box.
 Volume read_reference(Job& job, const Source& source, const ParticleSet& set);
+
+/// Moves a map that has the symmetry, but not on the group's axes, onto them, and warns of one that lacks it.
+/// If the job has a mask, which would be left behind, it only warns.
+void check_axes(Job& job, Backend& backend, const Source& source, const Symmetry& symmetry, double diameter,
+                Volume& map);
 
 /// --diameter, checked against the box. If absent, `measured`, or else the most that the box allows.
 double choose_diameter(Job& job, const ParticleSet& set, std::optional<double> measured,

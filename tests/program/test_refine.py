@@ -242,3 +242,55 @@ def test_a_flat_starting_map_is_refused(shared):
     mrcfile.write(shared.folder / "flat.mrc", np.ones((20, 20, 20), np.float32), voxel_size=4)
     message = shared.refuses("refine", "--particles", "sim", "--map", "flat.mrc", "--out", "flat")
     assert "flat.mrc: every voxel is 1" in message
+
+
+@pytest.mark.parametrize(
+    ("label", "value", "words"),
+    [
+        ("rlnOriginXAngst", "1e39", "an origin"),
+        ("rlnCtfScalefactor", "1e30", "a CTF scale"),
+        ("rlnCtfBfactor", "-1e5", "a CTF B-factor"),
+    ],
+)
+def test_one_absurd_row_is_named(shared, label, value, words):
+    blocks = read_star(shared.folder / "sim/truth.star")
+    names = blocks["particles"]["rlnImageName"]
+    blocks["particles"].setdefault(label, ["1"] * len(names))[7] = value
+    write_star(shared.folder / "absurd.star", blocks)
+    message = shared.refuses("reconstruct", "--particles", "absurd.star", "--out", "absurd", "--overwrite")
+    assert f"{names[7]} has {words}" in message
+
+
+def test_blank_images_leave_the_map_as_it_was(shared):
+    blocks = read_star(shared.folder / "sim/truth.star")
+    box = int(blocks["optics"]["rlnImageSize"][0])
+    mrcfile.write(shared.folder / "blank.mrcs", np.zeros((200, box, box), np.float32))
+    rows = {label: values + values[:200] for label, values in blocks["particles"].items()}
+    rows["rlnImageName"][-200:] = [f"{i + 1}@blank.mrcs" for i in range(200)]
+    rows["frazilUid"][-200:] = [str(i + 1) for i in range(200)]
+    write_star(shared.folder / "blank.star", blocks | {"particles": rows})
+    shared("reconstruct", "--particles", "blank.star", "--out", "blank")
+    ours, ideal = (mrcfile.read(shared.folder / job / "map.mrc") for job in ("blank", "ideal"))
+    assert np.abs(ours - ideal).max() < 0.01 * ideal.max()
+
+
+def test_images_without_noise_refine(frazil):
+    simulate(frazil, "--no-noise", "--no-neighbour", count=200)
+    frazil(*REFINE, "--out", "job")
+    assert poses_within(frazil, "job", 3) > 0.98
+
+
+def test_noise_refined_from_a_fine_start_is_warned_of(frazil):
+    frazil("simulate", "--count", 40, "--pixel-size", 4, "--snr", 0, "--out", "sim")
+    message = frazil(*REFINE, "--initial-resolution", 3, "--out", "job").stderr
+    assert "low-passed to 8.0 Å" in message
+    assert "no sign of this particle" in message
+
+
+def test_a_map_off_its_axes_is_moved_onto_them(frazil):
+    simulate(frazil, "--symmetry", "C3", count=200)
+    truth = read_map(frazil.folder / "sim/truth.mrc")
+    mrcfile.write(frazil.folder / "turned.mrc", np.rot90(truth.values).astype(np.float32), voxel_size=4)
+    done = frazil("refine", "--particles", "sim", "--map", "turned.mrc", "--symmetry", "C3", "--out", "job")
+    assert "moved onto them" in done.stderr
+    assert frazil.results("job")["resolution"] < 8.5

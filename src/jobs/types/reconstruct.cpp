@@ -8,11 +8,12 @@ namespace frazil {
 namespace {
 
 void run(Job& job) {
-  const LoadedParticles particles = load_particles(job, {.poses = true});
+  const LoadedParticles particles = load_alignable(job, {.poses = true});
   const ParticleSet& set = particles.set;
   check_both_halves(job, set);
   const FourierGrid grid = checked_output_grid(job, set);
-  job.require_memory(reconstruction_bytes(set, grid), "Lower --padding, or downsample the particles.");
+  job.require_memory(reconstruction_bytes(set, grid) + table_bytes(particles),
+                     "Lower --padding, or downsample the particles.");
   std::optional<Volume> mask = read_mask(job, grid.shape.nx, grid.pixel_size);
   const Symmetry symmetry(job.parameters().text("symmetry"));
 

@@ -41,7 +41,7 @@ ReportTable iteration_table(const std::vector<IterationSummary>& iterations) {
 
 void run(Job& job) {
   const Values& parameters = job.parameters();
-  LoadedParticles particles = load_particles(job);
+  LoadedParticles particles = load_alignable(job);
   ParticleSet& set = particles.set;
   check_both_halves(job, set);
   const FourierGrid grid = checked_output_grid(job, set);
@@ -52,24 +52,22 @@ void run(Job& job) {
                               .diameter = choose_diameter(job, set, measured, "measured on the map"),
                               .initial_resolution = parameters.real("initial-resolution"),
                               .output = grid};
-  job.require_memory(refinement_bytes(set, settings), "Lower --padding, or downsample the particles.");
+  job.require_memory(refinement_bytes(set, settings) + table_bytes(particles),
+                     "Downsample the particles, or lower --padding.");
   settings.mask = read_mask(job, grid.shape.nx, grid.pixel_size);
   settings.observer = [&](const std::vector<IterationSummary>& iterations, const ShellCurve& fsc,
                           double extent) {
     job.publish(resolution_plot(iterations));
     job.publish(fsc_plot("FSC of the latest iteration", extent, {{"Corrected", fsc}}));
   };
-  const Refined refined = refine(*JobBench(job, particles), set, std::move(start), settings);
+  const JobBench bench(job, particles);
+  check_axes(job, (*bench).backend, job.input("map"), settings.symmetry, settings.diameter, start);
+  const Refined refined = refine(*bench, set, std::move(start), settings);
 
   save_particles(job, particles, {.poses = true, .scales = true});
-  const MapAssessment assessment =
-      write_maps(job, refined.maps, {.mask = std::move(settings.mask), .diameter = settings.diameter}, {},
-                 MapFilter::kWiener);
-  if (assessment.resolution > 0.75 * settings.initial_resolution && assessment.resolution > 10) {
-    job.progress().warn(
-        "The map has hardly passed the starting resolution, so it may only mirror the starting map. "
-        "Check that the particles match it, and that their protein is white.");
-  }
+
+  write_maps(job, refined.maps, {.mask = std::move(settings.mask), .diameter = settings.diameter}, {},
+             MapFilter::kWiener);
   job.result("iterations", refined.iterations.size(), "Iterations");
   report_particles(job.report(), set, settings.symmetry);
   job.report().section("Convergence");
@@ -90,23 +88,15 @@ JobType refine_job() {
           "resolution. It stops by itself. Half sets in the table are kept, orientations are searched "
           "afresh, and origins centre the search. map.mrc is weighted by the FSC, which the half maps are "
           "not.\n\n"
-          "With --symmetry, the starting map must lie on that group's axes.",
+          "With --symmetry, a starting map that is not on that group's axes is moved onto them.",
       .example = "--particles particles.star --map start.mrc --symmetry D2 --out refined",
       .inputs = {particles_input(),
                  {.name = "map",
                   .kind = DataKind::kMap,
                   .help = "The starting map, of any box, pixel size and grey scale, with protein white."},
                  mask_input()},
-      .parameters =
-          {symmetry_parameter(),
-           diameter_parameter("measured on the map"),
-           {.name = "initial-resolution",
-            .help = "The starting map is low-passed to this, so that its detail cannot bias the result.",
-            .unit = "Å",
-            .default_value = "30",
-            .minimum = 2,
-            .maximum = 200},
-           padding_parameter()},
+      .parameters = {symmetry_parameter(), diameter_parameter("measured on the map"),
+                     initial_resolution_parameter("30"), padding_parameter()},
       .outputs = std::move(outputs),
       .run = run};
 }

@@ -34,6 +34,15 @@ struct SearchSpace {
 /// The highest frequency that a search with so many in-plane angles samples finely enough.
 double frequency_for_angles(int angles, double diameter);
 
+/// The spacing of a search's shifts, in Å.
+double shift_step(double frequency, double diameter);
+
+struct Climber {
+  Vec2 centre;
+  std::optional<Placement> present;
+  std::uint64_t seed = 0;
+};
+
 class GlobalSearch {
  public:
   /// The frequency is lowered to what the finest grid allows. `shift_radius` is in Å; 0 gives two rings of
@@ -49,7 +58,17 @@ class GlobalSearch {
                                const PosePrior& prior, int count,
                                std::span<const std::uint64_t> seeds = {}) const;
 
+  /// A step of stochastic hill climbing (Elmlund, Elmlund & Bengio 2013): for each image of the batch, one view,
+  /// drawn evenly from those that do at least as well as its present one. `slack`, from 0 to 1, lowers that bar
+  /// towards the worst view. An image with no present pose takes any view. There must be no symmetry.
+  std::vector<Candidate> climb(const ImageBatch& batch, std::span<const Climber> climbers, const PosePrior& prior,
+                               double slack) const;
+
  private:
+  template <class Visit>
+  void search(const ImageBatch& batch, std::span<const SearchRequest> requests, const Visit& visit) const;
+  Candidate candidate_at(std::span<const Peak> peaks, std::size_t index, Vec2 centre, const PosePrior& prior) const;
+  std::size_t nearest_peak(const Placement& placement) const;
   Candidates choose(std::span<const Peak> peaks, Vec2 centre, const PosePrior& prior, int count,
                     std::optional<Random> random) const;
 

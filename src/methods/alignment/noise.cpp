@@ -105,7 +105,17 @@ void ResidualPower::add(int group, std::span<const float> power, std::span<const
   if (std::ranges::max(power) <= 0) return;
   std::vector<double>& sums = sums_[group];
   sums.resize(power.size());
-  for (std::size_t s = 0; s < power.size(); ++s) sums[s] += power[s] - (explained.empty() ? 0 : explained[s]);
+  // The backend takes an image far above the noise for a wild one, so that of very clean images is
+  // overstated.
+  constexpr double kMostExplained = 0.35;
+  double all = 0, modelled = 0;
+  for (std::size_t s = 0; s < explained.size(); ++s) {
+    all += static_cast<double>(s) * power[s];
+    modelled += static_cast<double>(s) * explained[s];
+  }
+  const double share = modelled > kMostExplained * all ? kMostExplained * all / modelled : 1;
+  for (std::size_t s = 0; s < power.size(); ++s)
+    sums[s] += power[s] - (explained.empty() ? 0 : share * explained[s]);
   counts_[group] += 1;
 }
 

@@ -16,8 +16,9 @@ class PriorTally {
  public:
   explicit PriorTally(std::size_t groups) : groups_(groups) {}
 
-  /// `applied_scale` is the one that the image is inserted with.
-  void add(int group, const PoseFit& best, double applied_scale);
+  /// `applied_scale` is the one that the image is inserted with. An origin beyond `origin_limit` Å is
+  /// taken for an outlier.
+  void add(int group, const PoseFit& best, double applied_scale, double origin_limit = HUGE_VAL);
 
   /// A map made with those scales, times this, is on the images' own grey scale.
   double mean_applied_scale() const { return applied_ > 0 ? applied_squares_ / applied_ : 1; }
@@ -26,7 +27,9 @@ class PriorTally {
   /// allowed a spread of `least_spread` Å at least.
   std::vector<PosePrior> priors(double least_spread) const;
 
-  void transfer(Archive& archive) { archive(groups_, all_, squared_origins_, applied_, applied_squares_); }
+  void transfer(Archive& archive) {
+    archive(groups_, all_, origins_, squared_origins_, applied_, applied_squares_);
+  }
 
  private:
   /// Sums for a mean of the scales c/n with the weights n.
@@ -38,7 +41,7 @@ class PriorTally {
 
   std::vector<Scales> groups_;
   Scales all_;
-  double squared_origins_ = 0, applied_ = 0, applied_squares_ = 0;
+  double origins_ = 0, squared_origins_ = 0, applied_ = 0, applied_squares_ = 0;
 };
 
 }  // namespace frazil

@@ -51,7 +51,7 @@ std::uint64_t reconstruction_bytes(const ParticleSet& set, const FourierGrid& gr
   const std::uint64_t sums =
       2 * accumulator_bytes(grid) +
       std::max({accumulator_bytes(grid), transform_bytes(grid) + 5 * map, batch_bytes(set)});
-  return std::max(sums, assessment_bytes(grid.shape.nx));
+  return std::max(sums + map, assessment_bytes(grid.shape.nx));
 }
 
 void Reconstruction::insert_all(const ParticleSet& set, const NoiseSpectra& noise,
@@ -93,6 +93,7 @@ MapSet reconstruct(const Workbench& bench, const ParticleSet& set, const Symmetr
   Reconstruction reconstruction(bench, grid);
   const auto state = [&](Archive& archive) { archive(reconstruction); };
   bench.checkpoints.restore(state);
+  bench.progress.begin("Measuring the noise", 0);
   return reconstruction.run(set, estimate_noise(bench, set), symmetry, state);
 }
 

@@ -21,6 +21,7 @@ WorkingSpace::WorkingSpace(const ParticleSet& set, double diameter, bool planar)
   extent_ = std::min(kExtentPerDiameter * diameter, image_extent);
   // Interpolation needs the first; with less than the second, the images' edges would wrap into the particle.
   padding_ = std::max(2.5 * diameter, 0.6 * (image_extent + diameter)) / extent_;
+  padding_ = std::min(padding_, 2 * image_extent / extent_);
   nyquist_ = 0.5 / optics.pixel_size;
 }
 

@@ -1,15 +1,14 @@
 #include "methods/refinement/half_references.hpp"
 
 #include <algorithm>
-#include <numeric>
 
 #include "compute/fft.hpp"
 #include "compute/parallel.hpp"
-#include "methods/maps/filter.hpp"
 #include "methods/maps/fsc.hpp"
 #include "methods/maps/mask.hpp"
 #include "methods/maps/radial.hpp"
 #include "methods/maps/resample.hpp"
+#include "methods/reconstruction/references.hpp"
 
 namespace frazil {
 namespace {
@@ -38,20 +37,6 @@ Volume choose_mask(const Spectrum& a, const Spectrum& b, const WorkingSpace& spa
   loose.envelope.diameter = space.diameter();
   AutomaticMask drawn = automatic_mask(both, loose);
   return drawn.follows_object ? std::move(drawn.mask) : space.outline(settings.grid);
-}
-
-/// Masks and scales. The solvent's level is arbitrary, since the images hold no zero frequency, so it is set
-/// to 0 at the mask's edge; the mask would otherwise leave its own shape in the map.
-void flatten_solvent(Volume& map, const Volume& mask, double scale) {
-  double total = 0, count = 0;
-  for (std::size_t i = 0; i < map.size(); ++i) {
-    const float edge = mask[i] * (1 - mask[i]);
-    total += edge * map[i];
-    count += edge;
-  }
-  const auto level = static_cast<float>(count > 0 ? total / count : 0), factor = static_cast<float>(scale);
-  std::ranges::transform(map, mask, map.begin(),
-                         [&](float value, float inside) { return factor * inside * (value - level); });
 }
 
 /// What the unfiltered half maps say.
@@ -88,21 +73,8 @@ Agreement compare_halves(HalfSums& sums, const WorkingSpace& space, const Update
 }  // namespace
 
 HalfReferences initial_references(const Volume& map, double resolution, const WorkingSpace& space) {
-  constexpr double kFewestShells = 3, kHalfEdge = 0.75;
-  const double frequency =
-      std::min(std::max(1 / resolution, kFewestShells / space.extent()), space.nyquist());
-  const FourierGrid grid = space.grid(1.5 * frequency);
-  Volume start = resample(map, grid.shape.nx, grid.pixel_size);
-  // Sums of squares of any grey scale must stay within single precision.
-  const auto [lowest, highest] = std::ranges::minmax(start);
-  flatten_solvent(start, space.outline(grid), highest > lowest ? 1 / (double{highest} - lowest) : 0);
-
-  Spectrum spectrum = fft(start);
-  const double last = frequency * space.extent();
-  filter_radially(spectrum,
-                  [&](double radius) { return cosine_edge(radius, last - kHalfEdge, last + kHalfEdge); });
-  start = inverse_fft(std::move(spectrum));
-  return {{start, start}, {}, frequency, frequency + kHalfEdge / space.extent(), 0, {}};
+  const StartingReference start = starting_reference(map, resolution, space);
+  return {{start.map, start.map}, {}, start.frequency, start.limit, 0, {}};
 }
 
 HalfReferences next_references(HalfSums& sums, const WorkingSpace& space, const UpdateSettings& settings) {
@@ -113,14 +85,12 @@ HalfReferences next_references(HalfSums& sums, const WorkingSpace& space, const 
   // would then lose the rest.
   constexpr double kMostDamping = 0.1;
   std::vector<double> gains, damping;
-  const double inside = std::reduce(agreement.mask.begin(), agreement.mask.end(), 0.0) /
-                        static_cast<double>(agreement.mask.size());
   for (const double value : agreement.detail) {
     const double gain = std::clamp(value, 1e-3, 0.999);
-    next.self_fit += inside * 4 * kPi * static_cast<double>(square(gains.size())) * gain * (1 - gain / 2);
     gains.push_back(gain);
     damping.push_back(std::min(kMostDamping, (1 - gain) / gain));
   }
+  next.self_fit = self_fit(gains, agreement.mask);
   for (const int half : {0, 1}) next.maps[half] = solve_filtered(sums[half], gains, damping);
   parallel_for(2, [&](std::size_t half) {
     Volume& map = next.maps[half];
@@ -128,7 +98,7 @@ HalfReferences next_references(HalfSums& sums, const WorkingSpace& space, const 
     std::ranges::transform(map, agreement.spherical[half], map.begin(), std::plus<>());
     flatten_solvent(map, agreement.mask, settings.scale);
   });
-  next.frequency = std::max(2.0, crossing_shell(agreement.fsc)) / space.extent();
+  next.frequency = std::max(3.0, crossing_shell(agreement.fsc)) / space.extent();
   // Aligned noise gives back whatever the references share, and their mask spreads that by a shell or so.
   // So
   // where there may be no specimen, only agreement clearly beyond the limit may raise it.

@@ -17,15 +17,13 @@ struct HalfReferences {
   ShellCurve fsc;              ///< under their mask, corrected; empty at the start
   double frequency = 0;        ///< 1/Å, where they stop agreeing
   double limit = 0;            ///< 1/Å, how far images are aligned to them
-  /// How much log-likelihood a half's images gain, all together, from finding their own noise in its map. It
-  /// follows from the map's degrees of freedom.
-  double self_fit = 0;
-  RigidMotion drift;  ///< of the second half's maps from the first's
+  double self_fit = 0;         ///< see self_fit()
+  RigidMotion drift;           ///< of the second half's maps from the first's
 
   void transfer(Archive& archive) { archive(maps[0], maps[1], fsc, frequency, limit, self_fit, drift); }
 };
 
-/// Both are the given map, of any grid, with nothing left beyond `resolution` Å.
+/// Both are the starting_reference().
 HalfReferences initial_references(const Volume& map, double resolution, const WorkingSpace& space);
 
 struct UpdateSettings {

@@ -1,9 +1,11 @@
 #include "methods/refinement/refinement.hpp"
 
 #include <algorithm>
+#include <format>
 
 #include "methods/maps/resample.hpp"
 #include "methods/reconstruction/reconstruction.hpp"
+#include "methods/reconstruction/references.hpp"
 #include "methods/refinement/pass.hpp"
 #include "methods/refinement/schedule.hpp"
 
@@ -33,6 +35,7 @@ class Refinement {
       bench_.checkpoints.save(state);
     }
     if (schedule_.gave_up()) bench_.progress.warn("The resolution was still changing at the last iteration.");
+    warn_of_bias();
     adopt_estimates();
     model_.references = {};
     return {reconstruction().run(set_, model_.noise, settings_.symmetry, state), iterations_};
@@ -63,6 +66,13 @@ class Refinement {
     // With no prior on the scale, the first search ranks by normalised correlation, whatever the grey scale.
     model_.priors.resize(set_.optics.size(),
                          {.origin_stiffness = first_origin_stiffness(set_, space_.diameter())});
+    const double used = 1 / model_.references.frequency;
+    if (std::abs(used / settings_.initial_resolution - 1) > 0.01) {
+      bench_.progress.note(
+          std::format("The starting map was low-passed to {:.1f} Å, the nearest that this particle's "
+                      "size and pixels allow.",
+                      used));
+    }
     const Volume& map = model_.references.maps[0];
     model_.contrast =
         judge_contrast(bench_, set_, model_.noise, map, space_.reference_grid(map, model_.references.limit));
@@ -74,6 +84,19 @@ class Refinement {
     pass_.reset();
     schedule_.record(model_.references.fsc, iterations_.back());
     if (settings_.observer) settings_.observer(iterations_, model_.references.fsc, space_.extent());
+  }
+
+  /// Both halves have seen the starting map, so they agree as far as it reaches whatever the images hold.
+  void warn_of_bias() const {
+    const double start = 1 / starting_frequency(settings_.initial_resolution, space_);
+    if (iterations_.back().resolution < 0.75 * start) return;
+    bench_.progress.warn(
+        std::format("The map has hardly passed the starting resolution of {:.1f} Å, so it may only mirror "
+                    "the starting map. {}",
+                    start,
+                    model_.contrast == Contrast::kNone
+                        ? "The images show no sign of this particle."
+                        : "Check that the particles match it, or start from a poorer resolution."));
   }
 
   /// Scales are brought to a mean of 1.
@@ -114,7 +137,8 @@ std::uint64_t refinement_bytes(const ParticleSet& set, const RefinementSettings&
   const FourierGrid grid = space.grid(space.nyquist());
   const std::uint64_t iterating = 3 * accumulator_bytes(grid) + kMaps * sizeof(float) * grid.shape.size() +
                                   batch_bytes(set) + kSearchBytes;
-  return std::max(iterating, reconstruction_bytes(set, settings.output)) +
+  const std::uint64_t masks = 2 * sizeof(float) * settings.output.shape.size();
+  return std::max(iterating, reconstruction_bytes(set, settings.output)) + masks +
          set.particles.size() * (sizeof(PoseEstimate) + 4 * sizeof(std::size_t));
 }
 

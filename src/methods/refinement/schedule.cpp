@@ -1,9 +1,8 @@
 #include "methods/refinement/schedule.hpp"
 
 #include <algorithm>
-#include <cmath>
 
-#include "methods/maps/fsc.hpp"
+#include "methods/reconstruction/references.hpp"
 
 namespace frazil {
 namespace {
@@ -11,16 +10,6 @@ namespace {
 constexpr std::size_t kFirstSample = 6000, kGrowth = 4;
 constexpr int kMaxIterations = 60;
 constexpr double kGain = 1.005;
-
-/// The radius of the sphere that has the curve's volume. It moves more smoothly than any crossing.
-double effective_shell(std::span<const double> fsc) {
-  const double crossing = crossing_shell(fsc);
-  double volume = 0;
-  for (std::size_t shell = 1; shell < fsc.size() && static_cast<double>(shell) <= crossing + 2; ++shell) {
-    volume += 3 * static_cast<double>(shell * shell) * std::max(0.0, fsc[shell]);
-  }
-  return std::cbrt(volume);
-}
 
 std::size_t or_all(std::size_t sample, std::size_t particles) {
   return 2 * sample > particles ? particles : sample;
