@@ -16,9 +16,11 @@ JOBS = {
     "align-map": ["--map", "map.mrc", "--symmetry", "C2"],
     "edit-map": ["--map", "map.mrc", "--flip-hand"],
     "import": [],
+    "ab-initio": ["--starts", "1", "--resolution", "15"],
     "reconstruct": [],
     "downsample": ["--box", "16"],
     "recentre": [],
+    "refine-heterogeneous": ["--map", "map.mrc", "--decoys", "1"],
     "refine": ["--map", "map.mrc"],
 }
 

@@ -1,0 +1,18 @@
+// How jobs that make several 3D classes end.
+#pragma once
+
+#include <vector>
+
+#include "formats/particle_loader.hpp"
+#include "jobs/job.hpp"
+#include "methods/heterogeneous/map_classes.hpp"
+
+namespace frazil {
+
+/// The best map, the particles, and those set aside. Each class's map is an undeclared output beside them.
+std::vector<Output> map_class_outputs();
+
+/// Writes those, sets the job's results and fills the report.
+void write_map_classes(Job& job, LoadedParticles& particles, const MapClasses& classes, const Symmetry& symmetry);
+
+}  // namespace frazil
