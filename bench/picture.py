@@ -31,7 +31,7 @@ def surface(values: Array, level: float, axis: int) -> Array:
     inside = values > level
     hit, depth = inside.any(axis=0), inside.argmax(axis=0)
     rows, columns = np.indices(depth.shape)
-    slope = np.stack(np.gradient(values), axis=-1)[depth, rows, columns]
+    slope = np.moveaxis(np.array(np.gradient(values)), 0, -1)[depth, rows, columns]
     light = slope @ np.array([0.85, 0.37, 0.37]) / (np.linalg.norm(slope, axis=-1) + 1e-12)
     nearness = np.interp(depth, np.percentile(depth[hit], [5, 99]), [1, 0.5])
     shade = ((0.25 + 0.9 * np.clip(light, 0, 1)) * nearness)[..., None] * COLOUR

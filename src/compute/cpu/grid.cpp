@@ -5,7 +5,7 @@
 
 namespace frazil::cpu {
 
-const FourierGrid& checked(const FourierGrid& grid) {
+FourierGrid checked(const FourierGrid& grid) {
   require(grid.shape.nx == grid.shape.ny && (grid.planar() || grid.shape.is_cube()), "a cube or a square");
   require(grid.padded >= grid.shape.nx && grid.padded <= FourierGrid::kMaxPadded,
           "a padded box within limits");

@@ -10,7 +10,7 @@
 namespace frazil::cpu {
 
 /// Checks the grid's preconditions and returns it.
-const FourierGrid& checked(const FourierGrid& grid);
+FourierGrid checked(const FourierGrid& grid);
 
 /// The offset, in the stored voxels, of zero frequency.
 std::ptrdiff_t origin_offset(const FourierGrid& grid);

@@ -86,13 +86,14 @@ std::vector<Candidates> Aligner::align(const ImageBatch& batch, std::span<const 
                        kEarlySteps, prior};
   const Symmetry& symmetry = settings_.space.symmetry;
   std::size_t most = settings_.peaks;
-  for (; stage.max_frequency * 1.1 < settings_.max_frequency; stage.max_frequency *= kFrequencyRatio) {
+  while (stage.max_frequency * 1.1 < settings_.max_frequency) {
     polish(batch, stage, candidates);
     most = std::max<std::size_t>(3, most / 2);
     parallel_for(candidates.size(), [&](std::size_t i) {
       keep_distinct(candidates[i], stage, symmetry, kEarlyMargin);
       candidates[i].resize(std::min(candidates[i].size(), most));
     });
+    stage.max_frequency *= kFrequencyRatio;
   }
   for (std::size_t i = 0; i < requests.size(); ++i) {
     if (const std::optional<Placement>& known = requests[i].known) {
