@@ -19,11 +19,14 @@ void store_classes(Table& rows, const MapClasses& classes) {
   }
   rows.set_integers("rlnClassNumber", numbers);
   rows.set_numbers("frazilClassScore", scores);
-  rows.set_numbers("frazilClassProbability", std::vector<float>(classes.probability.begin(), classes.probability.end()));
+  rows.set_numbers("frazilClassProbability",
+                   std::vector<float>(classes.probability.begin(), classes.probability.end()));
 }
 
 Plot share_plot(const MapClasses& classes) {
-  Plot plot{.title = "Class shares by iteration", .x = {"Iteration", AxisScale::kCount}, .y = {"Share (%)", AxisScale::kLinear, 0}};
+  Plot plot{.title = "Class shares by iteration",
+            .x = {"Iteration", AxisScale::kCount},
+            .y = {"Share (%)", AxisScale::kLinear, 0}};
   for (std::size_t i = 0; i < classes.classes.size(); ++i) {
     Series series{.label = std::format("Class {}", i + 1)};
     for (const std::vector<double>& shares : classes.shares) {
@@ -36,10 +39,12 @@ Plot share_plot(const MapClasses& classes) {
 }
 
 void report_classes(Report& report, const MapClasses& classes) {
-  ReportTable table{.title = "Classes",
-                    .header = {"Class", "Particles", "Resolution (Å)", "Score"},
-                    .caption = "A class's half sets share one reference, so its resolution, taken at FSC 0.5, is only a "
-                               "guide. The score compares its detail with the best class's."};
+  ReportTable table{
+      .title = "Classes",
+      .header = {"Class", "Particles", "Resolution (Å)", "Score"},
+      .caption =
+          "A class's half sets share one reference, so its resolution, taken at FSC 0.5, is only a "
+          "guide. The score compares its detail with the best class's."};
   for (const auto& [map, particles, resolution, score] : classes.classes) {
     table.rows.push_back({std::to_string(table.rows.size() + 1), std::to_string(particles),
                           std::format("{:.1f}", resolution), std::format("{:.2f}", score)});
@@ -55,18 +60,22 @@ void report_classes(Report& report, const MapClasses& classes) {
 }  // namespace
 
 std::vector<Output> map_class_outputs() {
-  return {{"map", DataKind::kMap, "map.mrc", "The best class's map, filtered and masked. Each class's is class_01.mrc and so on."},
+  return {{"map", DataKind::kMap, "map.mrc",
+           "The best class's map, filtered and masked. Each class's is class_01.mrc and so on."},
           particles_output(),
           rejected_output()};
 }
 
-void write_map_classes(Job& job, LoadedParticles& particles, const MapClasses& classes, const Symmetry& symmetry) {
+void write_map_classes(Job& job, LoadedParticles& particles, const MapClasses& classes,
+                       const Symmetry& symmetry) {
   job.progress().begin("Writing the classes", 0);
   const auto best = std::ranges::max_element(classes.classes, {}, &MapClass::score);
   write_volume(job.output("map"), best->map);
   for (std::size_t i = 0; i < classes.classes.size(); ++i) {
     const std::string name = std::format("class_{:02}", i + 1);
-    write_volume(job.output({name, DataKind::kMap, name + ".mrc", std::format("The map of class {}.", i + 1)}), classes.classes[i].map);
+    write_volume(
+        job.output({name, DataKind::kMap, name + ".mrc", std::format("The map of class {}.", i + 1)}),
+        classes.classes[i].map);
   }
   store_classes(particles.table.rows, classes);
   save_particles(job, particles, {.poses = true});

@@ -13,6 +13,7 @@ namespace frazil {
 std::vector<Output> map_class_outputs();
 
 /// Writes those, sets the job's results and fills the report.
-void write_map_classes(Job& job, LoadedParticles& particles, const MapClasses& classes, const Symmetry& symmetry);
+void write_map_classes(Job& job, LoadedParticles& particles, const MapClasses& classes,
+                       const Symmetry& symmetry);
 
 }  // namespace frazil

@@ -57,13 +57,16 @@ GlobalSearch::GlobalSearch(Backend& backend, References references, const Search
 
 /// Calls visit(request's index, its peaks) in parallel.
 template <class Visit>
-void GlobalSearch::search(const ImageBatch& batch, std::span<const SearchRequest> requests, const Visit& visit) const {
+void GlobalSearch::search(const ImageBatch& batch, std::span<const SearchRequest> requests,
+                          const Visit& visit) const {
   const std::size_t per_image = 2 * views_.size();
   const std::size_t run = std::max<std::size_t>(thread_count(), kPeakBytes / (per_image * sizeof(Peak)));
   for (std::size_t first = 0; first < requests.size(); first += run) {
     const auto some = requests.subspan(first, std::min(run, requests.size() - first));
     const std::vector<Peak> peaks = backend_.search(batch, some, *templates_, shifts_);
-    parallel_for(some.size(), [&](std::size_t i) { visit(first + i, std::span(peaks).subspan(i * per_image, per_image)); });
+    parallel_for(some.size(), [&](std::size_t i) {
+      visit(first + i, std::span(peaks).subspan(i * per_image, per_image));
+    });
   }
 }
 
@@ -73,26 +76,31 @@ Candidate GlobalSearch::candidate_at(std::span<const Peak> peaks, std::size_t in
   const View& view = views_[index / 2];
   const Pose pose{turns_[peak.angle] * (index % 2 == 0 ? view.rotation : opposite(view.rotation)),
                   centre + shifts_[peak.shift]};
-  return {view.reference, {pose, prior.score(peak.correlation, peak.power, pose.origin), peak.correlation, peak.power}};
+  return {view.reference,
+          {pose, prior.score(peak.correlation, peak.power, pose.origin), peak.correlation, peak.power}};
 }
 
 std::size_t GlobalSearch::nearest_peak(const Placement& placement) const {
   const auto closeness = [&](const View& view) {
-    return view.reference == placement.reference ? dot(view.rotation.rows[2], placement.pose.rotation.rows[2]) : 0;
+    return view.reference == placement.reference ? dot(view.rotation.rows[2], placement.pose.rotation.rows[2])
+                                                 : 0;
   };
-  const auto nearest = std::ranges::max_element(views_, {}, [&](const View& view) { return std::abs(closeness(view)); });
+  const auto nearest =
+      std::ranges::max_element(views_, {}, [&](const View& view) { return std::abs(closeness(view)); });
   return 2 * (nearest - views_.begin()) + (closeness(*nearest) < 0 ? 1 : 0);
 }
 
 std::vector<Candidate> GlobalSearch::climb(const ImageBatch& batch, std::span<const Climber> climbers,
                                            const PosePrior& prior, double slack) const {
   std::vector<SearchRequest> requests;
-  for (const Climber& climber : climbers) requests.push_back({static_cast<int>(requests.size()), climber.centre});
+  for (const Climber& climber : climbers)
+    requests.push_back({static_cast<int>(requests.size()), climber.centre});
   std::vector<Candidate> moves(climbers.size());
   search(batch, requests, [&](std::size_t image, std::span<const Peak> peaks) {
     const auto& [centre, present, seed] = climbers[image];
     std::vector<double> scores;
-    for (const Peak& peak : peaks) scores.push_back(prior.score(peak.correlation, peak.power, centre + shifts_[peak.shift]));
+    for (const Peak& peak : peaks)
+      scores.push_back(prior.score(peak.correlation, peak.power, centre + shifts_[peak.shift]));
     const double worst = std::ranges::min(scores);
     const double bar = present ? std::lerp(scores[nearest_peak(*present)], worst, slack) : worst;
     std::vector<std::size_t> allowed;
@@ -106,7 +114,8 @@ std::vector<Candidate> GlobalSearch::climb(const ImageBatch& batch, std::span<co
 }
 
 std::vector<Candidates> GlobalSearch::find(const ImageBatch& batch, std::span<const SearchRequest> requests,
-                                           const PosePrior& prior, int count, std::span<const std::uint64_t> seeds) const {
+                                           const PosePrior& prior, int count,
+                                           std::span<const std::uint64_t> seeds) const {
   std::vector<Candidates> found(requests.size());
   search(batch, requests, [&](std::size_t i, std::span<const Peak> peaks) {
     std::optional<Random> random;
@@ -138,7 +147,8 @@ Candidates GlobalSearch::choose(std::span<const Peak> peaks, Vec2 centre, const 
     std::ranges::pop_heap(heap);
     const Candidate next = candidate_at(peaks, heap.back().second, centre, prior);
     const bool known = std::ranges::any_of(chosen, [&](const Candidate& other) {
-      return other.reference == next.reference && cos_between(other.fit.pose.rotation, next.fit.pose.rotation) > neighbour;
+      return other.reference == next.reference &&
+             cos_between(other.fit.pose.rotation, next.fit.pose.rotation) > neighbour;
     });
     if (!known) chosen.push_back(next);
   }

@@ -58,16 +58,18 @@ class GlobalSearch {
                                const PosePrior& prior, int count,
                                std::span<const std::uint64_t> seeds = {}) const;
 
-  /// A step of stochastic hill climbing (Elmlund, Elmlund & Bengio 2013): for each image of the batch, one view,
-  /// drawn evenly from those that do at least as well as its present one. `slack`, from 0 to 1, lowers that bar
-  /// towards the worst view. An image with no present pose takes any view. There must be no symmetry.
-  std::vector<Candidate> climb(const ImageBatch& batch, std::span<const Climber> climbers, const PosePrior& prior,
-                               double slack) const;
+  /// A step of stochastic hill climbing (Elmlund, Elmlund & Bengio 2013): for each image of the batch, one
+  /// view, drawn evenly from those that do at least as well as its present one. `slack`, from 0 to 1, lowers
+  /// that bar towards the worst view. An image with no present pose takes any view. There must be no
+  /// symmetry.
+  std::vector<Candidate> climb(const ImageBatch& batch, std::span<const Climber> climbers,
+                               const PosePrior& prior, double slack) const;
 
  private:
   template <class Visit>
   void search(const ImageBatch& batch, std::span<const SearchRequest> requests, const Visit& visit) const;
-  Candidate candidate_at(std::span<const Peak> peaks, std::size_t index, Vec2 centre, const PosePrior& prior) const;
+  Candidate candidate_at(std::span<const Peak> peaks, std::size_t index, Vec2 centre,
+                         const PosePrior& prior) const;
   std::size_t nearest_peak(const Placement& placement) const;
   Candidates choose(std::span<const Peak> peaks, Vec2 centre, const PosePrior& prior, int count,
                     std::optional<Random> random) const;

@@ -10,7 +10,8 @@ namespace frazil {
 namespace {
 
 int reduced_box(const OpticsGroup& optics, double frequency) {
-  return std::min(optics.box, fast_fft_size(static_cast<int>(2 * frequency * optics.box * optics.pixel_size) + 4));
+  return std::min(optics.box,
+                  fast_fft_size(static_cast<int>(2 * frequency * optics.box * optics.pixel_size) + 4));
 }
 
 }  // namespace

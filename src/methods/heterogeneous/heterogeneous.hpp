@@ -1,4 +1,5 @@
-// Heterogeneous refinement: EM over class and pose together, from given maps and from decoys that draw off junk.
+// Heterogeneous refinement: EM over class and pose together, from given maps and from decoys that draw off
+// junk.
 #pragma once
 
 #include <cstdint>
@@ -13,7 +14,7 @@ struct HeterogeneousSettings {
   double diameter = 0;  ///< Å
   Symmetry symmetry;
   double initial_resolution = 0;  ///< Å
-  double resolution = 0;          ///< Å, the finest that alignment uses; 0 to choose it by the particle's size
+  double resolution = 0;  ///< Å, the finest that alignment uses; 0 to choose it by the particle's size
   /// Starts again, on the good classes' particles and with new decoys, until those keep nearly all of them.
   bool until_stable = false;
 };
@@ -24,9 +25,10 @@ struct HeterogeneousResult {
   std::vector<std::uint64_t> counts;
 };
 
-/// The maps may have any grid and grey scale. Gives each particle its pose. Resumes from the workbench's checkpoint.
-HeterogeneousResult refine_heterogeneous(const Workbench& bench, ParticleSet& set, std::span<const Volume> maps,
-                                         const HeterogeneousSettings& settings);
+/// The maps may have any grid and grey scale. Gives each particle its pose. Resumes from the workbench's
+/// checkpoint.
+HeterogeneousResult refine_heterogeneous(const Workbench& bench, ParticleSet& set,
+                                         std::span<const Volume> maps, const HeterogeneousSettings& settings);
 
 std::uint64_t heterogeneous_bytes(const ParticleSet& set, int maps, const HeterogeneousSettings& settings);
 

@@ -50,7 +50,8 @@ MapClasses finish_classes(const Mixture& model, std::vector<std::vector<double>>
 
 std::uint64_t mixture_bytes(const ParticleSet& set, const FourierGrid& finest, int classes) {
   constexpr std::uint64_t kSearchBytes = 60U << 20U;
-  const std::uint64_t output = sizeof(float) * Shape::cube(output_box(finest_group(set), finest.pixel_size)).size();
+  const std::uint64_t output =
+      sizeof(float) * Shape::cube(output_box(finest_group(set), finest.pixel_size)).size();
   const std::uint64_t each = 2 * accumulator_bytes(finest) + transform_bytes(finest) + output + kSearchBytes;
   return (classes + 2) * each + batch_bytes(set) + set.particles.size() * (2 * sizeof(Assignment));
 }

@@ -15,7 +15,9 @@ namespace {
 
 /// Without the spherical average, which would vouch for the noise of a round class.
 ShellCurve detail_fsc(const Accumulator& a, const Accumulator& b, const Volume& mask, std::size_t shells) {
-  const auto detail = [&](const Accumulator& sums) { return fft(masked(anisotropic_part(solve_unfiltered(sums)), mask)); };
+  const auto detail = [&](const Accumulator& sums) {
+    return fft(masked(anisotropic_part(solve_unfiltered(sums)), mask));
+  };
   ShellCurve curve = fsc(detail(a), detail(b));
   curve.resize(std::min(curve.size(), shells));
   return curve;
@@ -63,8 +65,8 @@ void MixtureSums::insert(int half, const ImageBatch& batch, std::span<const Plac
   for (const Placement& placement : placements) particles_[placement.reference] += placement.weight;
 }
 
-void MixtureSums::solve(const WorkingSpace& space, const Symmetry& symmetry, const MixtureFilter& filter, double scale,
-                      std::vector<ClassMap>& classes) {
+void MixtureSums::solve(const WorkingSpace& space, const Symmetry& symmetry, const MixtureFilter& filter,
+                        double scale, std::vector<ClassMap>& classes) {
   constexpr double kDamping = 0.1;
   const Volume mask = space.outline(grid_);
   const double last = grid_.max_frequency * space.extent();
@@ -80,9 +82,11 @@ void MixtureSums::solve(const WorkingSpace& space, const Symmetry& symmetry, con
     b.complete(symmetry);
     const ShellCurve curve = detail_fsc(a, b, mask, static_cast<std::size_t>(last + 1.5));
     std::vector<double> gains;
-    for (const double value : curve) gains.push_back(std::max(filter.least_gain, 2 * std::max(0.0, value) / (1 + std::abs(value))));
+    for (const double value : curve)
+      gains.push_back(std::max(filter.least_gain, 2 * std::max(0.0, value) / (1 + std::abs(value))));
     a.add(b);
-    const Volume whole = solve_filtered(a, std::vector(curve.size(), 1.0), std::vector(curve.size(), kDamping));
+    const Volume whole =
+        solve_filtered(a, std::vector(curve.size(), 1.0), std::vector(curve.size(), kDamping));
     const Volume round = spherical_average(whole);
     Spectrum spectrum = fft(anisotropic_part(whole));
     scale_shells(spectrum, gains);
@@ -96,7 +100,8 @@ void MixtureSums::solve(const WorkingSpace& space, const Symmetry& symmetry, con
     while (crossing > 1 && curve[crossing] < 0.5) --crossing;
     result.frequency = static_cast<double>(crossing) / space.extent();
     double volume = 0;
-    for (std::size_t shell = 1; shell < curve.size(); ++shell) volume += 3 * static_cast<double>(shell * shell) * curve[shell];
+    for (std::size_t shell = 1; shell < curve.size(); ++shell)
+      volume += 3 * static_cast<double>(shell * shell) * curve[shell];
     result.detail = std::cbrt(std::max(0.0, volume));
     result.self_bias = self_fit(gains, mask) / (symmetry.order() * std::max(1.0, particles_[i]));
   }

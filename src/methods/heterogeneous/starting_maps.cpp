@@ -18,14 +18,17 @@ void fit_grey_scale(const Workbench& bench, const ParticleSet& set, const NoiseS
   const FourierGrid grid = space.reference_grid(map, frequency);
   const auto reference = bench.backend.make_reference(map, grid);
   const double searched = std::min(grid.max_frequency, frequency_for_angles(48, space.diameter()));
-  Aligner aligner(bench.backend, {reference.get()},
-                  {{space.diameter(), symmetry, false, TypicalWeight(set, noise)}, searched, grid.max_frequency, 3}, {bench.seed});
+  Aligner aligner(
+      bench.backend, {reference.get()},
+      {{space.diameter(), symmetry, false, TypicalWeight(set, noise)}, searched, grid.max_frequency, 3},
+      {bench.seed});
   ImageLoader loader(bench, set, noise, grid.max_frequency);
   const PosePrior prior{.origin_stiffness = first_origin_stiffness(set, space.diameter())};
   std::vector<double> scales;
   for (const BatchPlan& plan : plan_batches(set, random_sample(set, kSampleSize, bench.seed))) {
     std::vector<AlignmentRequest> requests;
-    for (const std::size_t i : plan.particles) requests.push_back({SearchRange::kWide, set.particles[i].pose.origin, {}, i});
+    for (const std::size_t i : plan.particles)
+      requests.push_back({SearchRange::kWide, set.particles[i].pose.origin, {}, i});
     for (const Candidates& found : aligner.align(loader.load(plan), requests, prior)) {
       scales.push_back(prior.best_scale(found[0].fit.correlation, found[0].fit.power));
     }
