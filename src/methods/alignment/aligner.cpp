@@ -172,11 +172,13 @@ void sample_posterior(const Candidates& candidates, const Placement& image, doub
                       Random& random, std::vector<Placement>& placements) {
   // Systematic resampling: each draw falls on a peak in proportion to its probability.
   constexpr int kDraws = 4;
-  double next = random.uniform() / kDraws, reached = 0;
+  const double offset = random.uniform();
+  double reached = 0;
+  int drawn = 0;
   for (const auto& [reference, fit, probability, log_count] : candidates) {
     reached += probability;
-    int draws = 0;
-    for (; next < reached; next += 1.0 / kDraws) ++draws;
+    const int draws = std::min(kDraws, static_cast<int>(std::ceil(reached * kDraws - offset))) - drawn;
+    drawn += draws;
     if (draws == 0) continue;
     Placement placement{image.image, reference, fit.pose, image.scale, 1.0 * draws / kDraws};
     // For less blur than this, two samples add more noise than they take away bias.
