@@ -57,7 +57,7 @@ OpticsGroup aberrated_optics() {
   OpticsGroup optics = ordinary_optics(33);
   optics.beam_tilt_mrad = {4, -7};
   optics.odd_zernike = {1, -2, 200, 0, -100, 300};
-  optics.even_zernike = {0.1, 20, -10, 30};
+  optics.even_zernike = {-0.1, -20, 10, -30};
   optics.magnification = {1.02, 0.01, -0.015, 0.99};
   return optics;
 }

@@ -53,7 +53,7 @@ TEST(Optics, ZernikeTermsComeInRelionsOrder) {
     optics.odd_zernike.push_back(1);
     optics.even_zernike = optics.odd_zernike;
     EXPECT_NEAR(odd_phase(optics, {x, y}), odd.at(i), 1e-12) << i;
-    EXPECT_NEAR(even_phase(optics, {x, y}) - even_phase({}, {x, y}), even.at(i), 1e-12) << i;
+    EXPECT_NEAR(even_phase({}, {x, y}) - even_phase(optics, {x, y}), even.at(i), 1e-12) << i;
   }
 }
 
