@@ -74,7 +74,6 @@ struct ImageRequest {
 
 /// Images of one optics group as Y and W (see pose_fit.hpp). An image with more than kMaxPowerRatio times the
 /// power of the noise is weighted down to that, so that a gold bead or a hot pixel cannot swamp a map.
-/// A blank one has no weight.
 class ImageBatch {
  public:
   static constexpr double kMaxPowerRatio = 2;

@@ -58,9 +58,9 @@ void CpuBatch::limit_power(int image) {
     whitened += (layout_.shell_end[shell] - layout_.shell_begin(shell)) * double{power[shell]};
   }
   const double allowed = kMaxPowerRatio * layout_.shell_end.back();
-  if (whitened > 0 && whitened <= allowed) return;
-  // The power of an image with absurd values overflows. Such an image, or a blank one, gets no weight.
-  const auto weight = static_cast<float>(std::isfinite(whitened) && whitened > 0 ? allowed / whitened : 0);
+  if (whitened <= allowed) return;
+  // The power of an image with absurd values overflows; such an image gets no weight at all.
+  const auto weight = static_cast<float>(std::isfinite(whitened) ? allowed / whitened : 0);
   for (const std::span<float> values : {values_.section(image), std::span<float>(power)}) {
     for (float& value : values) value = weight > 0 ? weight * value : 0;
   }

@@ -63,12 +63,15 @@ void Reconstruction::insert_all(const ParticleSet& set, const NoiseSpectra& nois
   ImageLoader loader(bench_, set, noise, max_frequency_);
   while (batches_done_ < plans.size()) {
     const BatchPlan& plan = plans[batches_done_++];
+    const ImageBatch& batch = loader.load(plan);
     std::vector<Placement> placements;
     for (int i = 0; i < std::ssize(plan.particles); ++i) {
+      // A blank image would only dim the map.
+      if (std::ranges::max(batch.shell_power(i)) <= 0) continue;
       const Particle& particle = set.particles[plan.particles[i]];
       placements.push_back({.image = i, .pose = particle.pose, .scale = particle.ctf.scale});
     }
-    sums_.insert(plan.half, loader.load(plan), placements);
+    sums_.insert(plan.half, batch, placements);
     bench_.progress.advance(plan.particles.size());
     if (bench_.checkpoints.due()) bench_.checkpoints.save(state);
   }
