@@ -33,6 +33,7 @@ dependencies:
   - ld_impl_linux-64=2.46.1=default_hbd61a6d_103
   - lerc=4.2.0=hdb68285_0
   - libblas=3.11.0=11_h4a7cf45_openblas
+  - libboost-headers=1.91.0=ha770c72_0
   - libcblas=3.11.0=11_h0358290_openblas
   - libclang-cpp22.1=22.1.0=default_h99862b1_0
   - libclang-cpp23.1=23.1.3=default_h0acdd01_1
@@ -45,6 +46,7 @@ dependencies:
   - libffi=3.7.0=h81df57d_1
   - libgcc=16.2.0=ha9f2e26_7
   - libgcc-devel_linux-64=14.4.0=hd9a9cd0_107
+  - libgcc-ng=16.2.0=h69a702a_7
   - libgfortran=16.2.0=h69a702a_7
   - libgfortran5=16.2.0=h6b99dfc_7
   - libgomp=16.2.0=he0feb66_7
@@ -64,10 +66,12 @@ dependencies:
   - libpng=1.6.59=h922cc85_0
   - libpython=3.12.15=ha57cdbe_2_cpython
   - libsanitizer=14.4.0=hf39dbba_7
+  - libsodium=1.0.22=hebe6cf0_3
   - libsqlite=3.54.1=h0737f62_100
   - libssh2=1.11.1=h6154650_1
   - libstdcxx=16.2.0=h934c35e_7
   - libstdcxx-devel_linux-64=14.4.0=ha5b54cb_107
+  - libstdcxx-ng=16.2.0=hdf11a46_7
   - libtiff=4.7.2=hcc2c06a_1
   - libuuid=2.42.4=hcfc3c73_0
   - libuv=1.52.1=h280c20c_1

@@ -27,6 +27,8 @@ dependencies:
   - xz
   - zstd
   - lz4-c
+  - libboost-headers  # for Beast
+  - libsodium
   # Tests, benchmarks and linters
   - gtest
   - rapidcheck

@@ -2,6 +2,7 @@
 # Fetches the parts of the toolchain into .toolchain/, unless they are there. It needs no root.
 # usage: toolchain.sh [PART...]
 #   env        the compiler, libraries and linters; the default
+#   node       Node.js, for the web app
 #   cuda-12.9  nvcc
 #   cuda-11.8  the nvcc for old drivers
 #   gcc-11     the g++ that it needs
@@ -119,6 +120,7 @@ install_part() {
   local part=$1 prefix=$home/$1 wanted=environments/$1.yml pinned="" stamp_file=$home/$1.stamp size
   case $part in
     env) size="2.5 GB and a few minutes" wanted=environment.yml stamp_file=$home/stamp ;;
+    node) size="0.3 GB" ;;
     cuda-12.9) size="0.4 GB" ;;
     cuda-11.8) size="a download of 0.9 GB, and keeps 0.1 GB" pinned=environments/$1.sha256 ;;
     gcc-11) size="0.5 GB" ;;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <iostream>
+#include <iterator>
 
 #include "cli/flags.hpp"
 #include "cli/help.hpp"
@@ -52,6 +53,8 @@ int dispatch(std::span<const JobType> types, std::span<const Command> others,
   if (words[0] == doctor::kProbeFlag && words.size() >= 3) doctor::answer_probe(std::span(words).subspan(1));
   if (words[0] == kRunnerFlag && words.size() >= 3) return run_attempt(types, std::span(words).subspan(1));
   if (words[0] == kEstimateFlag && words.size() == 2) return print(estimate_queued(types, words[1]));
+  if (words[0] == kAppraiseFlag)
+    return print(answer_appraisal(types, {std::istreambuf_iterator<char>(std::cin), {}}));
   if (words[0] == kFactsFlag) return print(describe_host());
   if (words[0] == "--version") return print("frazil " + std::string(program_version()) + "\n");
   if (words[0] == "help" || is_help_flag(words[0])) {

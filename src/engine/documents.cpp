@@ -1,17 +1,20 @@
 #include "engine/documents.hpp"
 
+#include "engine/document_json.hpp"
 #include "engine/queue/gpu_health.hpp"
-#include "jobs/json.hpp"
 #include "jobs/text.hpp"
 
 namespace frazil {
-namespace {
 
 Json or_null(std::string_view text) {
   return text.empty() ? Json() : Json(text);
 }
 
-/// Built by appending, which for thousands of jobs is several times faster than from a list of pairs.
+Json failure_json(const Failure& failure) {
+  return {{"subject", failure.subject}, {"cause", failure.cause}, {"remedy", failure.remedy}};
+}
+
+// Built by appending, which for thousands of jobs is several times faster than from a list of pairs.
 Json job_json(const JobSummary& job, const Activity& activity) {
   constexpr std::size_t kFields = 20;
   Json json = Json::object();
@@ -19,9 +22,7 @@ Json job_json(const JobSummary& job, const Activity& activity) {
   fields.reserve(kFields);
   Json parents = Json::array(), failure, progress;
   for (const int parent : job.parents) parents.push_back(job_name(parent));
-  if (!job.failure.cause.empty())
-    failure = {
-        {"subject", job.failure.subject}, {"cause", job.failure.cause}, {"remedy", job.failure.remedy}};
+  if (!job.failure.cause.empty()) failure = failure_json(job.failure);
   if (job.state == JobPhase::kRunning)
     progress = {{"step", activity.progress.step},
                 {"done", activity.progress.done},
@@ -49,6 +50,8 @@ Json job_json(const JobSummary& job, const Activity& activity) {
   return json;
 }
 
+namespace {
+
 Json lanes_json(const Instance& instance, const Lanes& lanes, const SchedulerStatus& status) {
   Json all = Json::array(), gpus = Json::array();
   for (const Lane& lane : lanes.all) {
@@ -57,7 +60,7 @@ Json lanes_json(const Instance& instance, const Lanes& lanes, const SchedulerSta
       if (host.lane != lane.name) continue;
       Json stocks = Json::array();
       for (const Stock& stock : host.stocks)
-        stocks.push_back({{"what", stock.what}, {"size", stock.size}, {"used", stock.used}});
+        stocks.push_back({{"what", stock.what}, {"size", stock.size}, {"used", stock.used}, {"bytes", stock.is_bytes}});
       hosts.push_back(
           {{"name", or_null(host.host)}, {"problem", or_null(host.problem)}, {"resources", stocks}});
     }
@@ -82,7 +85,7 @@ std::string jobs_document(Catalog& catalog, const std::vector<int>& numbers) {
   return json_text(jobs) + '\n';
 }
 
-std::string removal_document(std::span<const Removal> plan, bool was_carried_out) {
+Json removal_json(std::span<const Removal> plan, bool was_carried_out) {
   Json jobs = Json::array();
   std::uint64_t bytes = 0;
   for (const Removal& removal : plan) {
@@ -90,10 +93,15 @@ std::string removal_document(std::span<const Removal> plan, bool was_carried_out
                     {"type", removal.type},
                     {"bytes", removal.bytes},
                     {"needed_by", removal.needed_by},
-                    {"removable", removal.is_allowed()}});
+                    {"obstacle", removal.obstacle ? failure_json(*removal.obstacle) : Json()},
+{"removable", removal.is_allowed()}});
     bytes += removal.is_allowed() ? removal.bytes : 0;
   }
-  return json_text({{"removed", was_carried_out}, {"bytes", bytes}, {"jobs", jobs}}) + '\n';
+  return {{"removed", was_carried_out}, {"bytes", bytes}, {"jobs", jobs}};
+}
+
+std::string removal_document(std::span<const Removal> plan, bool was_carried_out) {
+  return json_text(removal_json(plan, was_carried_out)) + '\n';
 }
 
 std::string lanes_document(const Instance& instance) {
@@ -115,7 +123,7 @@ std::string lane_trials_document(std::span<const LaneTrial> trials) {
   return json_text(all) + '\n';
 }
 
-std::string status_document(const Instance& instance) {
+Json status_json(const Instance& instance) {
   const SchedulerStatus status = instance.status();
   const std::optional<ProcessId> scheduler = instance.scheduler();
   Json json{{"instance", instance.folder().string()},
@@ -137,7 +145,11 @@ std::string status_document(const Instance& instance) {
                             {"trouble", or_null(job.is_running ? job.note : "")}});
   }
   if (status.problem.empty()) json.update(lanes_json(instance, instance.lanes(), status));
-  return json_text(json) + '\n';
+  return json;
+}
+
+std::string status_document(const Instance& instance) {
+  return json_text(status_json(instance)) + '\n';
 }
 
 }  // namespace frazil

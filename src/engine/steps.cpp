@@ -122,6 +122,7 @@ JobRequest Steps::to_job_request(const JobType& type, const StepRequest& request
   result.record.memory_budget = own.memory_budget;
   result.record.stall_timeout = own.stall_timeout;
   result.record.requested = own.requested;
+  result.record.fence = own.fence;
   result.record.cache = own.cache;
   result.record.cache_quota = own.cache_quota;
   result.earlier_fallbacks = fallbacks_;

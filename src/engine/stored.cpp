@@ -28,6 +28,7 @@ void refuse_damaged(const fs::path& file, const std::string& detail, const std::
 std::optional<Json> read_stored_json(const fs::path& file, const std::string& remedy) {
   constexpr std::size_t kLargest = std::size_t{64} << 20U;
   if (std::error_code error; !fs::exists(file, error) && !error) return std::nullopt;
+  const FenceScope unfenced(nullptr);  // No user names these files.
   try {
     Json json = Json::parse(InputFile(file).head(kLargest));
     const int version = json.at("format_version");

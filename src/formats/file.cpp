@@ -13,6 +13,7 @@
 
 #include "core/error.hpp"
 #include "core/progress.hpp"
+#include "formats/fence.hpp"
 
 namespace frazil {
 namespace {
@@ -85,8 +86,9 @@ FileHandle::~FileHandle() {
 InputFile::InputFile(fs::path path)
     : path_(std::move(path)), descriptor_(open(path_.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {
   struct stat status{};
-  if (descriptor_.get() < 0 || fstat(descriptor_.get(), &status) != 0) {
-    const int code = errno;
+  const int code = descriptor_.get() < 0 || fstat(descriptor_.get(), &status) != 0 ? errno : 0;
+  check_fence(path_, descriptor_.get());
+  if (code != 0) {
     const std::string cause = "cannot be opened: " + reason(code);
     if (code == EMFILE || code == ENFILE)
       throw Error(path_, cause, "Raise the limit on open files (ulimit -n).");

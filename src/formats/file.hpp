@@ -35,7 +35,7 @@ class FileHandle {
 /// shrinks, or whose server goes away, kills the process instead of giving an error.
 class InputFile {
  public:
-  /// Throws InputError if it is missing, unreadable or no regular file.
+  /// Throws InputError if it is missing, unreadable, no regular file or beyond the fence.
   explicit InputFile(std::filesystem::path path);
 
   const std::filesystem::path& path() const { return path_; }

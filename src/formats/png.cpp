@@ -23,4 +23,20 @@ std::string encode_png(int width, int height, std::span<const std::uint8_t> pixe
   return bytes;
 }
 
+GreyImage decode_png(std::string_view bytes) {
+  constexpr std::uint64_t kMostPixels = 64'000'000;
+  png_image image{};
+  image.version = PNG_IMAGE_VERSION;
+  if (png_image_begin_read_from_memory(&image, bytes.data(), bytes.size()) == 0) return {};
+  const std::uint64_t area = std::uint64_t{image.width} * image.height;
+  if (area > kMostPixels) {
+    png_image_free(&image);
+    return {};
+  }
+  image.format = PNG_FORMAT_GRAY;
+  GreyImage grey{static_cast<int>(image.width), static_cast<int>(image.height),
+                 std::vector<std::uint8_t>(area)};
+  return png_image_finish_read(&image, nullptr, grey.pixels.data(), 0, nullptr) != 0 ? grey : GreyImage();
+}
+
 }  // namespace frazil

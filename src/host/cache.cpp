@@ -212,4 +212,19 @@ CacheEntry Cache::obtain(const std::string& key, std::uint64_t size,
   return draft;
 }
 
+CacheUsage cache_usage(const fs::path& folder) {
+  CacheUsage usage;
+  if (std::error_code error; !fs::is_directory(folder / kSubfolder, error)) return usage;
+  for (const Item& item : items_in(folder / kSubfolder, kEntrySuffix)) {
+    ++usage.entries;
+    usage.bytes += item.size;
+  }
+  return usage;
+}
+
+void empty_cache(const fs::path& folder) {
+  if (std::error_code error; !fs::is_directory(folder / kSubfolder, error)) return;
+  for (const Item& item : items_in(folder / kSubfolder, kEntrySuffix)) remove_if_unused(item.file);
+}
+
 }  // namespace frazil

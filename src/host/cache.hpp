@@ -62,4 +62,14 @@ class Cache {
   std::uint64_t quota_;
 };
 
+struct CacheUsage {
+  std::size_t entries = 0;
+  std::uint64_t bytes = 0;
+};
+
+// Neither makes the folder, and both take one that is missing as empty.
+CacheUsage cache_usage(const std::filesystem::path& folder);
+/// Removes the entries that no job is using.
+void empty_cache(const std::filesystem::path& folder);
+
 }  // namespace frazil

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -52,6 +53,14 @@ void drain(Descriptor& pipe, std::string& text) {
   }
 }
 
+/// Another thread may have opened a socket that a job, which outlives this process, must not keep.
+void close_others_on_exec() {
+  constexpr long kCloseRange = 436, kOnExec = 4;  // Linux 5.11; the C library may be older
+  if (syscall(kCloseRange, STDERR_FILENO + 1, ~0U, kOnExec) == 0) return;
+  const long most = std::min(sysconf(_SC_OPEN_MAX), 1L << 16);
+  for (int number = STDERR_FILENO + 1; number < most; ++number) fcntl(number, F_SETFD, FD_CLOEXEC);
+}
+
 [[noreturn]] void become(std::vector<std::string> words, const std::array<Pipe, 3>& pipes, pid_t parent) {
   setsid();
   prctl(PR_SET_PDEATHSIG, SIGKILL);
@@ -60,6 +69,7 @@ void drain(Descriptor& pipe, std::string& text) {
   dup2(pipes[0].read_end.get(), STDIN_FILENO);
   dup2(pipes[1].write_end.get(), STDOUT_FILENO);
   dup2(pipes[2].write_end.get(), STDERR_FILENO);
+  close_others_on_exec();
   const std::string program = words.front();
   if (program == "/proc/self/exe") words.front() = "frazil";
   std::vector<char*> pointers(words.size() + 1);

@@ -58,6 +58,8 @@ struct Input {
   /// Repeatable, with patterns such as `movies/*.tif` expanded. The files are not opened, so a bad one is
   /// the job's to set aside.
   bool takes_files = false;
+  /// It names a job and none of its outputs, so its file is that job's job.json.
+  bool is_whole_job = false;
 };
 
 /// A file that the job may write, or a folder of them.

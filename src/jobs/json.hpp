@@ -72,6 +72,21 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Output, name, kind, file, help)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Incident, time, step, cause, resumed)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Failure, subject, cause, remedy, bad_input, needed_memory)
 
+inline void to_json(Json& json, const Fence& fence) {
+  json = {{"folders", Json::array()},
+          {"barred", Json::array()},
+          {"projects", fence.projects},
+          {"admits_any_project", fence.admits_any_project}};
+  for (const std::string& folder : fence.folders) json["folders"].push_back(exact_json(folder));
+  for (const std::string& folder : fence.barred) json["barred"].push_back(exact_json(folder));
+}
+
+inline void from_json(const Json& json, Fence& fence) {
+  fence = {.projects = json.at("projects"), .admits_any_project = json.at("admits_any_project")};
+  for (const Json& folder : json.at("folders")) fence.folders.push_back(exact_string(folder));
+  for (const Json& folder : json.at("barred")) fence.barred.push_back(exact_string(folder));
+}
+
 inline void to_json(Json& json, const QueuePlace& place) {
   json = {{"instance", exact_json(place.instance)},
           {"lane", place.lane},
@@ -80,6 +95,7 @@ inline void to_json(Json& json, const QueuePlace& place) {
           {"priority", place.priority},
           {"cores", place.cores},
           {"memory", place.memory}};
+  if (place.fence) json["fence"] = *place.fence;
 }
 
 inline void from_json(const Json& json, QueuePlace& place) {
@@ -90,6 +106,7 @@ inline void from_json(const Json& json, QueuePlace& place) {
            .priority = json.at("priority"),
            .cores = json.at("cores"),
            .memory = json.at("memory")};
+  if (json.contains("fence")) place.fence = json.at("fence").get<Fence>();
 }
 
 }  // namespace frazil

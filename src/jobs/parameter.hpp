@@ -25,6 +25,7 @@ struct Parameter {
   std::optional<double> minimum = {}, maximum = {};  ///< both allowed
   std::vector<std::string> choices = {};
   bool required = false;
+  bool is_path = false;  ///< A form offers to browse for it, and it must lie within the fence.
   /// Any further check of the text as typed, made before the job starts. It throws InputError.
   std::function<void(const std::string&)> check = {};
 };

@@ -6,6 +6,7 @@
 #include "formats/micrograph_match.hpp"
 #include "formats/path_search.hpp"
 #include "formats/pick_files.hpp"
+#include "jobs/record.hpp"
 #include "jobs/sets/table_io.hpp"
 
 namespace frazil {
@@ -53,6 +54,25 @@ ParticleTable load_picks(Job& job, const Source& source) {
   for (const std::size_t micrograph : micrographs.of_row) names.push_back(micrographs.names[micrograph]);
   table.rows.set(std::move(names));
   return table;
+}
+
+std::optional<double> earlier_diameter(const Source& source) {
+  try {
+    const std::optional<JobRecord> record =
+        read_record(std::filesystem::canonical(source.file).parent_path());
+    if (!record) return std::nullopt;
+    Values chosen;
+    for (const auto& [name, choice] : record->chosen) chosen.set(name, choice.value);
+    for (const Values& values : {record->results, chosen, record->parameters}) {
+      const auto found = values.all().find("diameter");
+      const auto diameter =
+          found == values.all().end() ? std::nullopt : parse_number(found->second.exact_text());
+      if (diameter > 0) return diameter;
+    }
+  } catch (const InputError&) {
+    return std::nullopt;  // It is another program's job.json.
+  }
+  return std::nullopt;
 }
 
 void require_picks(const Table& picks) {

@@ -13,6 +13,9 @@ inline constexpr const char* kScaleRemedy = "If they were picked on another grid
 /// Reads a file of any format. The micrographs that it finds get paths that start at the job's root.
 ParticleTable load_picks(Job& job, const Source& source);
 
+/// The diameter that the job which wrote these picks or particles was given, or found.
+std::optional<double> earlier_diameter(const Source& source);
+
 /// Throws InputError if there are none.
 void require_picks(const Table& picks);
 

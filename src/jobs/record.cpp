@@ -95,6 +95,7 @@ JobRecord record_from(const Json& json, const fs::path& folder) {
   for (const Json& word : json.at("command")) record.command.push_back(exact_string(word));
   if (json.contains("failure")) record.failure = json.at("failure").get<Failure>();
   if (json.contains("steps_place")) record.steps_place = json.at("steps_place").get<QueuePlace>();
+  if (json.contains("fence")) record.fence = json.at("fence").get<Fence>();
   record.directory = exact_string(json.value("directory", Json(".")));
   if (json.contains("cache")) record.cache = exact_string(json.at("cache"));
   return record;
@@ -158,6 +159,7 @@ void write_record(const fs::path& folder, const JobRecord& record) {
   for_each_plain_field(record, store);
   for_each_later_field(record, store);
   if (record.steps_place) json["steps_place"] = *record.steps_place;
+  if (record.fence) json["fence"] = *record.fence;
   json["directory"] = exact_json(record.directory);
   json["cache"] = exact_json(record.cache);
   json["command"] = Json::array();

@@ -10,6 +10,7 @@
 #include <string_view>
 #include <vector>
 
+#include "formats/fence.hpp"
 #include "host/gpu/request.hpp"
 #include "jobs/failure.hpp"
 #include "jobs/job_type.hpp"
@@ -77,6 +78,7 @@ struct QueuePlace {
   int priority = 0;
   int cores = 0;             ///< 0 leaves it to the estimate
   std::uint64_t memory = 0;  ///< bytes; likewise
+  std::optional<Fence> fence = {};  ///< if it was queued through the API
 
   bool operator==(const QueuePlace&) const = default;
 };
@@ -99,6 +101,7 @@ struct JobRecord {
   DriverRecord driver;
   std::vector<std::string> waiting_for;   ///< while it waits, what holds each GPU
   std::optional<QueuePlace> steps_place;  ///< of a workflow that queues its jobs
+  std::optional<Fence> fence;
   std::filesystem::path cache;            ///< the SSD cache, if there is one
   std::uint64_t cache_quota = 0;          ///< bytes; 0 leaves it to the disk's size
   int threads = 1;

@@ -117,10 +117,12 @@ JobRequest make_request(const JobType& type, const JobTexts& texts) {
   record.type = type.name;
   record.command = texts.command;
   record.root = std::filesystem::current_path();
-  record.parameters = parse_values(type.parameters, texts.parameters);
   for (const Parameter& parameter : type.parameters) {
-    if (texts.parameters.contains(parameter.name)) record.given.push_back(parameter.name);
+    if (!texts.parameters.contains(parameter.name)) continue;
+    if (parameter.is_path) check_fence(texts.parameters.at(parameter.name));
+    record.given.push_back(parameter.name);
   }
+  record.parameters = parse_values(type.parameters, texts.parameters);
   resolve_inputs(type, texts, record);
 
   const Values common = common_values(texts);

@@ -54,8 +54,13 @@ Source from_folder(const Input& input, const fs::path& folder, const std::string
     throw InputError(folder, "its outputs were removed by `frazil clean`",
                      "Make them again with `frazil retry`.");
   }
-  const fs::path file = folder / choose_output(input, folder, *record, output_name).file;
+  const fs::path file =
+      folder / (input.is_whole_job ? kRecordFile : choose_output(input, folder, *record, output_name).file);
   return {file, record->root, source_fingerprint(input, file)};
+}
+
+fs::path folder_of(fs::path file) {
+  return file.remove_filename() / ".";
 }
 
 /// The root of the job in whose folder the file lies, since a copy edited there keeps its paths.
@@ -72,6 +77,7 @@ fs::path root_of(const fs::path& file) {
 
 Source resolve_source(const Input& input, const std::string& text) {
   const fs::path path = text;
+  check_fence(path);
   std::error_code error;
   if (fs::is_directory(path, error)) return from_folder(input, path, "");
   if (fs::status(path, error).type() != fs::file_type::not_found) {
@@ -80,6 +86,7 @@ Source resolve_source(const Input& input, const std::string& text) {
   }
   const fs::path folder = path.parent_path() / path.stem();
   if (path.has_extension() && fs::exists(folder / kRecordFile, error)) {
+    check_fence(folder);
     return from_folder(input, folder, path.extension().string().substr(1));
   }
   throw InputError(text, "there is no such file or job folder (given for --" + input.name + ")",
@@ -94,13 +101,15 @@ std::vector<Source> resolve_sources(const Input& input, const std::string& text)
   const auto as_source = [&](const fs::path& file) {
     return Source{file, fs::current_path(), source_fingerprint(input, file)};
   };
+  const std::size_t wildcard = text.find_first_of("*?[");
+  if (!text.starts_with('~')) check_fence(folder_of(text.substr(0, wildcard)));
   if (fs::is_symlink(text, error)) return {as_source(text)};
-  if (text.find_first_of("*?[") == std::string::npos) return {resolve_source(input, text)};
+  if (wildcard == std::string::npos) return {resolve_source(input, text)};
   glob_t matches{};
   std::vector<Source> sources;
   if (glob(text.c_str(), GLOB_TILDE, nullptr, &matches) == 0) {
     for (const char* file : std::span(matches.gl_pathv, matches.gl_pathc)) {
-      if (!fs::is_directory(file, error)) sources.push_back(as_source(file));
+      if (!fs::is_directory(file, error) && is_within_fence(folder_of(file))) sources.push_back(as_source(file));
     }
   }
   globfree(&matches);

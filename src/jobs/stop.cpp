@@ -1,7 +1,6 @@
 #include "jobs/stop.hpp"
 
 #include "formats/file.hpp"
-#include "host/process.hpp"
 #include "jobs/json.hpp"
 #include "jobs/text.hpp"
 
@@ -25,8 +24,8 @@ StopRequest read_stop(const std::filesystem::path& folder) {
   }
 }
 
-void write_stop(const std::filesystem::path& folder, StopKind kind) {
-  const Json json{{"format_version", 1}, {"kind", kind}, {"user", current_user()}, {"time", utc_now()}};
+void write_stop(const std::filesystem::path& folder, StopKind kind, const std::string& user) {
+  const Json json{{"format_version", 1}, {"kind", kind}, {"user", user}, {"time", utc_now()}};
   write_file(folder / kStopFile, json_text(json, 2) + '\n');
 }
 

@@ -25,6 +25,6 @@ struct StopRequest {
 
 /// kNone if the folder has no such file, or one that cannot be understood.
 StopRequest read_stop(const std::filesystem::path& folder);
-void write_stop(const std::filesystem::path& folder, StopKind kind);
+void write_stop(const std::filesystem::path& folder, StopKind kind, const std::string& user);
 
 }  // namespace frazil

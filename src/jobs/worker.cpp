@@ -16,6 +16,7 @@ void run(std::span<const JobType> types, const std::filesystem::path& folder, Wo
   std::optional<JobRecord> record = read_record(folder);
   if (!record) throw Error(folder / kRecordFile, "was removed while its job ran", "Run the job again.");
   const JobType& type = find_job_type(types, record->type);
+  fence_process(record->fence);
   // A worker that replaces a lost one may start hours after the supervisor looked at the inputs.
   for (const Input& input : type.inputs) {
     if (!record->inputs.contains(input.name)) continue;

@@ -3,6 +3,7 @@
 #include <iostream>
 
 #include "cli/command.hpp"
+#include "engine/demo.hpp"
 #include "jobs/request.hpp"
 #include "jobs/text.hpp"
 
@@ -26,14 +27,13 @@ int show_and_run(const std::string& job, std::vector<std::string> words, const V
 int run(const Arguments& arguments) {
   const std::filesystem::path folder = arguments.flags.text("out");
   const std::filesystem::path simulated = folder / "simulate", project = folder / "auto";
-  int status =
-      show_and_run("simulate",
-                   {"--kind", "movies", "--count", "8", "--symmetry", "D4", "--width", "1280", "--height",
-                    "1280", "--pixel-size", "2", "--frames", "16", "--dose", "40", "--out", simulated},
-                   arguments.flags);
+  std::vector<std::string> words;
+  for (const auto& [name, value] : kDemoSimulation) words.insert(words.end(), {std::string("--") + name, value});
+  words.insert(words.end(), {"--out", simulated});
+  int status = show_and_run("simulate", words, arguments.flags);
   if (status != 0) return status;
   status =
-      show_and_run("auto", {"--movies", simulated, "--symmetry", "D4", "--out", project}, arguments.flags);
+      show_and_run("auto", {"--movies", simulated, "--symmetry", kDemoSymmetry, "--out", project}, arguments.flags);
   if (status != 0) return status;
   std::cout << "The map is " << (project / "sharpened.mrc").string() << ", and the true one "
             << (simulated / "truth.mrc").string() << ".\n"

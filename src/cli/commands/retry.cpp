@@ -25,7 +25,8 @@ int run(const Arguments& arguments) {
     if (exists(order_file(project.folder_of(number))) || wants_queue(flags)) {
       place = checked_place(Instance::of_user(), with_flags(order ? order->place : QueuePlace(), flags),
                             recipe.parameters);
-      requeue_job(project, type, number, {recipe, *place}, afresh);
+      check_recipe(project, type, recipe);
+      requeue_job(project, number, {recipe, *place}, afresh);
       continue;
     }
     if (flags.flag("json"))

@@ -15,7 +15,7 @@ Step run_aloud(Course& course, const StepRequest& request) {
 }
 
 bool is_forwarded(std::string_view type, std::string_view flag) {
-  constexpr std::array<std::string_view, 2> kForPicks{"scale", "flip-y"};
+  constexpr std::array<std::string_view, 3> kForPicks{"scale", "flip-y", "diameter"};
   constexpr std::array<std::string_view, 5> kForMotion{"first-frame", "last-frame", "bin", "eer-grouping",
                                                        "eer-upsampling"};
   if (type == "import") return std::ranges::count(kForPicks, flag) == 0;

@@ -7,6 +7,7 @@
 #include "engine/catalog/needs.hpp"
 #include "formats/file.hpp"
 #include "host/folder_lock.hpp"
+#include "host/process.hpp"
 #include "jobs/stop.hpp"
 #include "jobs/text.hpp"
 
@@ -124,7 +125,7 @@ void carry_out(const Project& project, RemovalKind kind, const std::vector<Remov
     if (kind == RemovalKind::kDelete) {
       delete_job(project, removal.number);
     } else if (const std::vector<fs::path> files = files_of_work(folder); !files.empty()) {
-      write_stop(folder, StopKind::kClean);
+      write_stop(folder, StopKind::kClean, current_user());
       for (const fs::path& file : files) fs::remove_all(file);
     }
   }

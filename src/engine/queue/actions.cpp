@@ -31,6 +31,7 @@ QueuePlace checked_place(const Instance& instance, QueuePlace place,
   place.lane = instance.lanes().at(place.lane, place.node).name;
   place.instance = instance.folder();
   place.user = current_user();
+  place.fence.reset();
   instance.part("inbox");
   return place;
 }
@@ -38,9 +39,13 @@ QueuePlace checked_place(const Instance& instance, QueuePlace place,
 int submit_job(const Project& project, const JobType& type, const Recipe& recipe, const QueuePlace& place,
                const Notes& notes) {
   check_recipe(project, type, recipe);
+  return add_job(project, {recipe, place}, notes);
+}
+
+int add_job(const Project& project, const Order& order, const Notes& notes) {
   const int number = project.claim_job();
   if (notes != Notes()) write_notes(project.folder_of(number), notes);
-  place_order(project, number, {recipe, place});
+  place_order(project, number, order);
   return number;
 }
 
@@ -73,7 +78,8 @@ Recipe recipe_of(const Project& project, int number) {
                    "Type its command anew. `frazil delete` removes it.");
 }
 
-void stop_job(const Project& project, std::span<const JobType> types, int number, StopKind kind) {
+void stop_job(const Project& project, std::span<const JobType> types, int number, StopKind kind,
+const std::string& user) {
   const fs::path folder = project.folder_of(number);
   const JobSummary job = summarise(folder);
   if (job.is_settled() && !FolderLock::holder(folder / kLockFile)) return;
@@ -85,7 +91,7 @@ void stop_job(const Project& project, std::span<const JobType> types, int number
   if (kind == StopKind::kFinish && job.state == JobPhase::kQueued && !fs::exists(folder / kCheckpointFile))
     throw InputError(job_name(number), "has not started, so there is nothing to keep",
                      "Cancel it without --keep.");
-  write_stop(folder, kind);
+  write_stop(folder, kind, user);
   if (job.instance.empty() || kind == StopKind::kFinish) return;
   call_off_attempt(folder);
   Instance(job.instance).poke(folder);
@@ -106,9 +112,8 @@ bool check_retry(const Project& project, int number) {
   return job.state == JobPhase::kCleaned;
 }
 
-void requeue_job(const Project& project, const JobType& type, int number, const Order& order, bool afresh) {
+void requeue_job(const Project& project, int number, const Order& order, bool afresh) {
   const fs::path folder = project.folder_of(number);
-  check_recipe(project, type, order.recipe);
   call_off_attempt(folder);
   if (afresh) {
     const FolderLock lock(folder / kLockFile);

@@ -20,6 +20,9 @@ QueuePlace checked_place(const Instance& instance, QueuePlace place,
 /// Checks the recipe, and gives it the next number.
 int submit_job(const Project& project, const JobType& type, const Recipe& recipe, const QueuePlace& place,
                const Notes& notes);
+/// The same for a recipe that has been checked.
+int add_job(const Project& project, const Order& order, const Notes& notes);
+
 /// Queues it under a number that has been claimed. Earlier attempts then no longer count.
 void place_order(const Project& project, int number, Order order);
 
@@ -29,12 +32,13 @@ Recipe recipe_of(const Project& project, int number);
 std::optional<Recipe> find_recipe(const Project& project, int number);
 
 /// `kind` is kCancel, kKill or kFinish. A job that has settled is left as it is.
-void stop_job(const Project& project, std::span<const JobType> types, int number, StopKind kind);
+void stop_job(const Project& project, std::span<const JobType> types, int number, StopKind kind,
+const std::string& user = current_user());
 
 /// Throws unless the job may be run again. Returns whether it must then start from the beginning.
 bool check_retry(const Project& project, int number);
-/// Queues a job again. With `afresh` it forgets its checkpoint and its outputs.
-void requeue_job(const Project& project, const JobType& type, int number, const Order& order, bool afresh);
+/// Queues a job again, whose recipe has been checked. With `afresh` it forgets its checkpoint and its outputs.
+void requeue_job(const Project& project, int number, const Order& order, bool afresh);
 
 /// Lets the instance's scheduler know of the project and its open orders, as it must after a move.
 void announce(const Project& project, const Instance& instance, std::span<const JobSummary> jobs);

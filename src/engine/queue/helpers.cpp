@@ -1,6 +1,11 @@
 #include "engine/queue/helpers.hpp"
 
+#include <algorithm>
+
+#include "engine/catalog/summary.hpp"
 #include "engine/queue/order.hpp"
+#include "engine/queue/recipe_json.hpp"
+#include "host/errands.hpp"
 #include "host/gpu/choice.hpp"
 #include "host/machine.hpp"
 #include "host/system_files.hpp"
@@ -51,11 +56,53 @@ std::string estimate_queued(std::span<const JobType> types, const std::filesyste
   if (!project || !order) throw InputError(folder, "is no queued job", "Queue it again.");
   const JobType& type = find_job_type(types, order->recipe.type);
   const int number = number_of(folder);
+  fence_process(order->place.fence);
   return answer_line(estimate_resources(type, request_from(*project, type, order->recipe, number).record));
 }
 
 std::optional<Resources> read_estimate(const std::string& output) {
   return read_answer_line<Resources>(output);
+}
+
+std::optional<Resources> appraise(const Project& project, const Recipe& recipe, const Fence& fence,
+                                  bool wants_estimate) {
+  const Json question{{"root", exact_json(project.root())},
+                      {"recipe", recipe},
+                      {"fence", fence},
+                      {"wants_estimate", wants_estimate}};
+  const ErrandEnd end = run_errand(
+      {.words = {"/proc/self/exe", std::string(kAppraiseFlag)}, .input = json_text(question), .seconds = 60});
+  const std::optional<Json> answer = read_answer_line<Json>(end.output);
+  if (!answer) {
+    throw Error(recipe.type, "could not be checked: " + end.complaint(),
+                "Check the disks that its inputs lie on, and try again.");
+  }
+  if (answer->contains("failure")) {
+    const Failure failure = answer->at("failure");
+    if (failure.bad_input) throw InputError(failure.subject, failure.cause, failure.remedy);
+    throw Error(failure.subject, failure.cause, failure.remedy);
+  }
+  return answer->contains("estimate") ? std::optional(answer->at("estimate").get<Resources>()) : std::nullopt;
+}
+
+std::string answer_appraisal(std::span<const JobType> types, const std::string& question) {
+  Json answer = Json::object();
+  try {
+    const Json json = Json::parse(question);
+    const std::filesystem::path root = exact_string(json.at("root"));
+    const std::optional<Project> project = Project::at(root);
+    if (!project) throw InputError(root, "is no longer a project", "Put its folder back.");
+    const Recipe recipe = json.at("recipe");
+    const JobType& type = find_job_type(types, recipe.type);
+    fence_process(json.at("fence").get<Fence>());
+    check_recipe(*project, type, recipe);
+    const auto is_done = [&](int parent) { return summarise(project->folder_of(parent)).lets_children_start(); };
+    if (json.at("wants_estimate") && std::ranges::all_of(recipe.parents(), is_done))
+      answer["estimate"] = estimate_resources(type, request_from(*project, type, recipe, 0).record);
+  } catch (const std::exception&) {
+    answer["failure"] = current_failure("the job");
+  }
+  return answer_line(answer);
 }
 
 }  // namespace frazil

@@ -1,17 +1,32 @@
 #include "engine/queue/order.hpp"
 
+#include "engine/queue/recipe_json.hpp"
 #include "engine/stored.hpp"
 
 namespace frazil {
 
-void from_json(const Json& json, Order& order) {
-  Recipe& recipe = order.recipe;
+void to_json(Json& json, const Recipe& recipe) {
+  json = {{"type", recipe.type},
+          {"parameters", Json::object()},
+          {"inputs", Json::object()},
+          {"directory", exact_json(recipe.directory)}};
+  for (const auto& [name, text] : recipe.parameters) json["parameters"][name] = exact_json(text);
+  for (const auto& [name, sources] : recipe.inputs) {
+    for (const std::string& source : sources) json["inputs"][name].push_back(exact_json(source));
+  }
+}
+
+void from_json(const Json& json, Recipe& recipe) {
   recipe.type = json.at("type");
   for (const auto& [name, text] : json.at("parameters").items()) recipe.parameters[name] = exact_string(text);
   for (const auto& [name, sources] : json.at("inputs").items()) {
     for (const Json& source : sources) recipe.inputs[name].push_back(exact_string(source));
   }
   recipe.directory = exact_string(json.at("directory"));
+}
+
+void from_json(const Json& json, Order& order) {
+  json.get_to(order.recipe);
   order.place = json.at("place");
   order.folder = exact_string(json.at("folder"));
   order.submitted = json.at("submitted");
@@ -40,22 +55,14 @@ bool is_copy(const std::filesystem::path& folder, const Order& order) {
 }
 
 void write_order(const std::filesystem::path& folder, const Order& order) {
-  const Recipe& recipe = order.recipe;
-  Json parameters = Json::object(), inputs = Json::object();
-  for (const auto& [name, text] : recipe.parameters) parameters[name] = exact_json(text);
-  for (const auto& [name, sources] : recipe.inputs) {
-    for (const std::string& source : sources) inputs[name].push_back(exact_json(source));
-  }
+  Json json = order.recipe;
+  json.update({{"place", order.place},
+               {"folder", exact_json(folder)},
+               {"submitted", order.submitted},
+               {"first_attempt", order.first_attempt},
+               {"examines_host", order.examines_host}});
   create_directory(folder / kQueueFolder);
-  write_stored(order_file(folder), {{"type", recipe.type},
-                                    {"parameters", parameters},
-                                    {"inputs", inputs},
-                                    {"directory", exact_json(recipe.directory)},
-                                    {"place", order.place},
-                                    {"folder", exact_json(folder)},
-                                    {"submitted", order.submitted},
-                                    {"first_attempt", order.first_attempt},
-                                    {"examines_host", order.examines_host}});
+  write_stored(order_file(folder), json);
 }
 
 }  // namespace frazil

@@ -150,10 +150,12 @@ class Runner {
                job.state == JobPhase::kCleaned;
       });
     }
+    const FenceScope fenced(order.place.fence ? &*order.place.fence : nullptr);
     JobRequest request = request_from(project, type, order.recipe, number_of(attempt_.job_folder()));
     request.is_queued = true;
     request.earlier_fallbacks = launch_.barred_gpus;
     JobRecord& record = request.record;
+    record.fence = order.place.fence;
     if (type.makes_project) {
       record.steps_place = order.place;
       return request;

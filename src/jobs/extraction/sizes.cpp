@@ -3,7 +3,7 @@
 
 #include "core/format.hpp"
 #include "jobs/extraction/extraction.hpp"
-#include "jobs/record.hpp"
+#include "jobs/picks_input.hpp"
 #include "methods/extraction/box_size.hpp"
 
 namespace frazil {
@@ -11,26 +11,6 @@ namespace {
 
 /// Signal near the Nyquist limit suffers from interpolation, so the finest detail lies at two thirds of it.
 constexpr double kPixelsPerDetail = 3;
-
-/// What the job that wrote the picks or particles was given, or found.
-std::optional<double> earlier_diameter(const Source& source) {
-  try {
-    const std::optional<JobRecord> record =
-        read_record(std::filesystem::canonical(source.file).parent_path());
-    if (!record) return std::nullopt;
-    Values chosen;
-    for (const auto& [name, choice] : record->chosen) chosen.set(name, choice.value);
-    for (const Values& values : {record->results, chosen, record->parameters}) {
-      const auto found = values.all().find("diameter");
-      const auto diameter =
-          found == values.all().end() ? std::nullopt : parse_number(found->second.exact_text());
-      if (diameter > 0) return diameter;
-    }
-  } catch (const InputError&) {
-    return std::nullopt;  // It is another program's job.json.
-  }
-  return std::nullopt;
-}
 
 /// One that nine in ten do not exceed; 0 if there are no fits.
 double high_defocus(const Exposures& micrographs, const Table& particles) {

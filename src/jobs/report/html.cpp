@@ -48,7 +48,7 @@ std::string base64(std::string_view bytes) {
   return text;
 }
 
-std::string picture_html(const Picture& picture, GreyRange range) {
+std::string png_of(const Picture& picture, GreyRange range) {
   const std::size_t width = picture.width, height = picture.height;
   require(width > 0 && height > 0 && picture.values.size() == width * height, "a value for every pixel");
   const float black = picture.black.value_or(range.black), white = picture.white.value_or(range.white);
@@ -61,9 +61,12 @@ std::string picture_html(const Picture& picture, GreyRange range) {
     }
   }
   count_work();
+  return encode_png(picture.width, picture.height, pixels);
+}
+
+std::string picture_html(const Picture& picture, GreyRange range) {
   return formatted(R"(<div><img alt="{}" width="{}" height="{}" src="data:image/png;base64,{}">{}</div>)",
-                   escape_html(picture.label), width, height,
-                   base64(encode_png(picture.width, picture.height, pixels)),
+                   escape_html(picture.label), picture.width, picture.height, base64(png_of(picture, range)),
                    text_element("span", picture.label));
 }
 
@@ -102,6 +105,10 @@ std::string table_html(const ReportTable& table) {
   if (!table.header.empty()) html += row_html("th", table.header);
   for (const std::vector<std::string>& row : table.rows) html += row_html("td", row);
   return html + "</table></div>";
+}
+
+std::string picture_png(const Picture& picture) {
+  return png_of(picture, grey_range({&picture, 1}));
 }
 
 std::string gallery_html(std::span<const Picture> pictures, int columns, bool shared_grey) {

@@ -143,7 +143,7 @@ void run(Job& job) {
   if (!job.has_input("particles"))
     refuse_flags(job, {"stacks", "alignment-pixel-size", "invert"}, "particles");
   if (!has_picks && !job.has_input("particles")) refuse_flags(job, {"flip-y"}, "particles and picks");
-  if (!has_picks) refuse_flags(job, {"scale"}, "picks");
+  if (!has_picks) refuse_flags(job, {"scale", "diameter"}, "picks");
   if (has_picks) {
     refuse_flags(job, {"pixel-size", "voltage", "cs", "amplitude-contrast", "passthrough"}, "images");
     import_picks(job);
@@ -182,7 +182,8 @@ std::vector<Parameter> exposure_parameters() {
        .type = ParameterType::kText,
        .help =
            "A folder with EPU's .xml or SerialEM's .mdoc files at any depth, or one .mdoc of many movies.",
-       .automatic = "beside each file"},
+       .automatic = "beside each file",
+.is_path = true},
       whole("groups", "How many exposure groups to make of the beam shifts; 1 for none.",
             "as many as stand apart", 1, kMaxClusters)};
 }
@@ -206,11 +207,17 @@ std::vector<Parameter> parameters() {
       {.name = "stacks",
        .type = ParameterType::kText,
        .help = "The folder that the stacks were moved to. Any trailing part of their paths may lie in it.",
+.is_path = true,
        .check = [](const std::string& text) { check_folder("--stacks", text); }},
       optics("alignment-pixel-size",
              "The pixel size in which an early CryoSPARC measured shifts without recording it.", "Å", 0.05,
              200),
       pick_scale_parameter(),
+      {.name = "diameter",
+       .help = "The longest dimension of the picked particles, by which `extract` then chooses its box.",
+       .unit = "Å",
+       .minimum = 10,
+       .maximum = 10000},
       {.name = "invert",
        .type = ParameterType::kFlag,
        .help = "Marks the particles as showing protein dark, so that jobs invert them as they read them."},

@@ -62,7 +62,8 @@ JobType relocate_job() {
                           .type = ParameterType::kText,
                           .help = "The folder that the data was moved to.",
                           .required = true,
-                          .check = [](const std::string& text) { check_folder("--to", text); }}},
+                          .is_path = true,
+.check = [](const std::string& text) { check_folder("--to", text); }}},
           .outputs = {particles_output()},
           .run = run};
 }

@@ -1,0 +1,163 @@
+#include "engine/catalog/lineage.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "core/error.hpp"
+#include "engine/queue/actions.hpp"
+#include "engine/workflows.hpp"
+#include "host/system_files.hpp"
+
+namespace frazil {
+namespace {
+
+/// Lists are words with blanks between them.
+struct Custom {
+  const char* after;   ///< job types
+  const char* type;    ///< of the job that follows
+  const char* inputs;  ///< The first must come from the job itself, and the others may be an ancestor's.
+  const char* label;
+  const char* flag = "";
+};
+
+constexpr std::array kCustoms{
+    Custom{"import simulate", "motion", "movies", "Correct motion"},
+    Custom{"import simulate", "auto", "movies", "Go to a map automatically"},
+    Custom{"import simulate motion external", "ctf", "micrographs", "Fit the CTF"},
+    Custom{"import simulate", "auto", "micrographs", "Go to a map automatically"},
+    Custom{"ctf", "curate", "micrographs", "Reject outliers", "auto"},
+    Custom{"ctf curate", "pick", "micrographs", "Pick particles"},
+    Custom{"pick filter-picks import external", "extract", "picks micrographs", "Extract particles"},
+    Custom{"extract import simulate external join subset downsample remove-duplicates", "classify-2d",
+           "particles", "Classify in 2D"},
+    Custom{"classify-2d", "select", "particles", "Select classes automatically", "auto"},
+    Custom{"classify-2d", "pick", "templates micrographs", "Pick with these templates"},
+    Custom{"select extract import simulate external join subset downsample", "ab-initio", "particles",
+           "Make a first map"},
+    Custom{"select", "classify-2d", "particles", "Classify again"},
+    Custom{"ab-initio refine-heterogeneous select extract external align-map", "refine", "particles map",
+           "Refine"},
+    Custom{"refine reconstruct external", "postprocess", "half-a half-b", "Sharpen"},
+    Custom{"ab-initio refine", "refine-heterogeneous", "particles map", "Sort out junk in 3D"},
+    Custom{"refine reconstruct postprocess auto import", "make-mask", "map", "Make a mask"},
+    Custom{"refine", "extract", "particles micrographs", "Extract again"},
+    Custom{"refine", "pick", "map micrographs", "Pick with this map"}};
+
+constexpr std::array<std::pair<const char*, const char*>, 6> kStages{
+    {{"Start", "auto import simulate external"},
+     {"Micrographs", "motion ctf curate"},
+     {"Picking", "pick filter-picks extract"},
+     {"2D", "classify-2d select"},
+     {"3D", "ab-initio refine refine-heterogeneous reconstruct postprocess"},
+     {"Map tools", "make-mask edit-map align-map compare-maps project-map"}}};
+
+bool lists(const char* words, const std::string& word) {
+  return std::ranges::count(split_at(words, " "), word) > 0;
+}
+
+/// The job first, and then the nearer before the farther.
+std::vector<int> ancestry(Catalog& catalog, int number) {
+  std::vector<int> all{number};
+  for (std::size_t i = 0; i < all.size(); ++i) {
+    for (const int parent : catalog.at(all[i]).parents) {
+      if (std::ranges::count(all, parent) == 0) all.push_back(parent);
+    }
+  }
+  return all;
+}
+
+std::string own_source(Catalog& catalog, int number, DataKind kind, std::string name) {
+  std::ranges::replace(name, '-', '_');
+  std::vector<Output> outputs = outputs_of(catalog, number);
+  std::erase_if(outputs, [&](const Output& one) { return one.kind != kind || one.name == "rejected"; });
+  auto found = std::ranges::find(outputs, name, &Output::name);
+  if (found == outputs.end() && !name.starts_with("half_")) found = outputs.begin();
+  return found == outputs.end() ? "" : job_name(number) + "." + found->name;
+}
+
+/// `import` and its like write only what they are given, and `simulate` only its kind.
+bool will_write(const JobType& type, const Recipe& recipe, const Output& output) {
+  if (type.name == "simulate" && output.kind != DataKind::kMap) {
+    const auto kind = recipe.parameters.find("kind");
+    return output.name == (kind == recipe.parameters.end() ? "particles" : kind->second);
+  }
+  if (!lists("import external", type.name)) return true;
+  if (type.name == "import" && recipe.inputs.contains("picks")) return output.name == "picks";
+  std::string flag = output.name;
+  std::ranges::replace(flag, '_', '-');
+  return recipe.inputs.contains(flag);
+}
+
+void inherit(Catalog& catalog, int number, const JobType& type, Recipe& recipe) {
+  for (const int ancestor : ancestry(catalog, number)) {
+    const Recipe earlier = find_recipe(catalog.project(), ancestor).value_or(Recipe());
+    for (const char* name : {"diameter", "symmetry"}) {
+      if (earlier.parameters.contains(name) && std::ranges::count(type.parameters, name, &Parameter::name) > 0)
+        recipe.parameters.try_emplace(name, earlier.parameters.at(name));
+    }
+  }
+}
+
+std::optional<Recipe> bound(Catalog& catalog, int number, const Custom& custom) {
+  const JobType& type = find_job_type(all_job_types(), custom.type);
+  Recipe recipe{.type = type.name};
+  for (const std::string& name : split_at(custom.inputs, " ")) {
+    const DataKind kind = std::ranges::find(type.inputs, name, &Input::name)->kind;
+    const std::string source =
+        (recipe.inputs.empty() ? own_source(catalog, number, kind, name)
+                               : nearest_source(catalog, number, kind, name));
+    if (source.empty()) return std::nullopt;
+    recipe.inputs[name] = {source};
+  }
+  if (*custom.flag != '\0') recipe.parameters[custom.flag] = "yes";
+  inherit(catalog, number, type, recipe);
+  return recipe;
+}
+
+}  // namespace
+
+std::vector<Output> outputs_of(Catalog& catalog, int number) {
+  const JobSummary& job = catalog.at(number);
+  if (job.state == JobPhase::kDone) {
+    try {
+      return read_record(catalog.project().folder_of(number)).value_or(JobRecord()).outputs;
+    } catch (const InputError&) {
+      return {};
+    }
+  }
+  const auto type = std::ranges::find(all_job_types(), job.type, &JobType::name);
+  if (job.is_settled() || type == all_job_types().end()) return {};
+  const Recipe recipe = find_recipe(catalog.project(), number).value_or(Recipe());
+  std::vector<Output> outputs = type->outputs;
+  std::erase_if(outputs, [&](const Output& output) { return !will_write(*type, recipe, output); });
+  return outputs;
+}
+
+std::string nearest_source(Catalog& catalog, int number, DataKind kind, const std::string& name) {
+  for (const int ancestor : ancestry(catalog, number)) {
+    // A simulation's map is the truth, which must not become a reference unasked.
+    if (ancestor != number && kind == DataKind::kMap && catalog.at(ancestor).type == "simulate") continue;
+    if (std::string source = own_source(catalog, ancestor, kind, name); !source.empty()) return source;
+  }
+  return "";
+}
+
+std::vector<NextJob> next_jobs(Catalog& catalog, int number) {
+  std::vector<NextJob> jobs;
+  for (const Custom& custom : kCustoms) {
+    if (!lists(custom.after, catalog.at(number).type)) continue;
+    if (std::ranges::count(jobs, custom.label, &NextJob::label) > 0) continue;
+    if (const std::optional<Recipe> recipe = bound(catalog, number, custom))
+      jobs.push_back({custom.label, *recipe});
+  }
+  return jobs;
+}
+
+std::string_view stage_of(const JobType& type) {
+  for (const auto& [stage, types] : kStages) {
+    if (lists(types, type.name)) return stage;
+  }
+  return "Particle tools";
+}
+
+}  // namespace frazil
