@@ -13,7 +13,7 @@ add_compile_options(-Wall -Wextra -Wshadow -fno-math-errno -fno-trapping-math -f
 
 include(cmake/cubins.cmake)
 include(cmake/layer.cmake)
-foreach(layer core formats compute methods host jobs engine cli)
+foreach(layer core formats compute methods host jobs engine server cli)
   if(EXISTS ${PROJECT_SOURCE_DIR}/src/${layer}/CMakeLists.txt)
     add_subdirectory(src/${layer})
   endif()

@@ -1,7 +1,7 @@
 # Every target first fetches the toolchain into .toolchain/, if it is not there. See docs/development.md.
 
 TOOLS := $(CURDIR)/.toolchain/env/bin
-export PATH := $(TOOLS):$(PATH)
+export PATH := $(TOOLS):$(CURDIR)/.toolchain/node/bin:$(PATH)
 
 # These would mix another compiler's or Python's files into the toolchain's.
 unexport CFLAGS CXXFLAGS CPPFLAGS LDFLAGS CPATH C_INCLUDE_PATH CPLUS_INCLUDE_PATH LIBRARY_PATH
@@ -12,7 +12,7 @@ JOBS ?= $(shell env -u OMP_NUM_THREADS nproc)
 WERROR ?= OFF
 CUDA11 ?= OFF
 $(if $(filter ON OFF,$(CUDA11)),,$(error CUDA11 is '$(CUDA11)', and must be ON or OFF))
-PARTS = env cuda-12.9 $(if $(filter ON,$(CUDA11)),$(if $(NVCC11),,cuda-11.8) $(if $(NVCC11_HOST),,gcc-11))
+PARTS = env node cuda-12.9 $(if $(filter ON,$(CUDA11)),$(if $(NVCC11),,cuda-11.8) $(if $(NVCC11_HOST),,gcc-11))
 OPTIONS = --log-level=WARNING -DFRAZIL_CUDA_ARCHITECTURES='$(FRAZIL_CUDA_ARCHITECTURES)'
 OPTIONS += -DFRAZIL_CUDA11=$(CUDA11) -DFRAZIL_NVCC11='$(NVCC11)' -DFRAZIL_NVCC11_HOST='$(NVCC11_HOST)'
 SOURCES = $(shell find src tests bench -name '*.cpp' -o -name '*.hpp' -o -name '*.cu' -o -name '*.cuh')
@@ -64,6 +64,7 @@ docs: all
 
 format: toolchain
 	@clang-format -i $(SOURCES)
+	@bash scripts/web.sh format
 	@ruff format --quiet
 	@ruff check --quiet --select I --fix
 
@@ -73,6 +74,7 @@ lint: configure
 	ruff format --check
 	ruff check
 	mypy
+	bash scripts/web.sh lint
 	shellcheck scripts/*.sh .ci/run
 	python scripts/tidy.py --jobs $(JOBS) $(ARGS)
 

@@ -16,7 +16,8 @@ USES = {
     "host": {"core", "compute"},
     "jobs": {"core", "formats", "compute", "methods", "host"},
     "engine": {"core", "formats", "compute", "methods", "host", "jobs"},
-    "cli": {"core", "formats", "compute", "methods", "host", "jobs", "engine"},
+    "server": {"core", "formats", "compute", "methods", "host", "jobs", "engine"},
+    "cli": {"core", "formats", "compute", "methods", "host", "jobs", "engine", "server"},
 }
 
 # Headers that start with one of the first may be included only by files that start with one of the second.
@@ -25,6 +26,7 @@ CONFINED = [
     (("compute/cpu/",), ("compute/", "host/", "jobs/", "cli/")),
     (("compute/cuda/",), ("compute/", "host/")),
     (("oneapi/", "tbb/"), ("compute/",)),
+    (("boost/",), ("server/http/transport.cpp",)),
     (("iostream",), ("cli/",)),
     (("fstream", "fcntl.h"), ("formats/", "host/", "jobs/", "cli/")),
 ]

@@ -6,7 +6,7 @@ option(FRAZIL_FIND_RACES "Run the GPU kernels' twins, and nothing else, under th
 add_subdirectory(emulator)
 
 # One program per layer, from the folder that mirrors it.
-foreach(layer core formats compute methods host jobs engine cli)
+foreach(layer core formats compute methods host jobs engine server cli)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${layer}/*.cpp)
   if(sources)
     add_executable(${layer}_tests ${sources})

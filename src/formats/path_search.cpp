@@ -4,6 +4,7 @@
 #include <system_error>
 
 #include "core/progress.hpp"
+#include "formats/fence.hpp"
 
 namespace frazil {
 namespace {
@@ -65,6 +66,10 @@ std::string PathSearch::list_places(const std::string& name) const {
   for (const fs::path& place : places(name)) {
     std::error_code error;
     list += (list.empty() ? "" : ", ") + place.string();
+    if (!is_within_fence(place)) {
+      list += " (outside the folders that you may use)";
+      continue;
+    }
     if (fs::is_symlink(place, error)) list += " (a broken link)";
     if (error == std::errc::permission_denied) list += " (no permission)";
   }
@@ -75,7 +80,7 @@ std::optional<fs::path> PathSearch::find(const std::string& name) const {
   count_work();
   for (fs::path& place : places(name)) {
     std::error_code error;
-    if (fs::is_regular_file(place, error)) return std::move(place);
+    if (fs::is_regular_file(place, error) && is_within_fence(place)) return std::move(place);
   }
   return std::nullopt;
 }

@@ -19,7 +19,7 @@ TIMEOUT = 600  # seconds; it only keeps a hung test from hanging the suite
 
 # Tests give the same results on a machine that has a GPU. Those that want one ask for the fixture `gpus`.
 os.environ["CUDA_VISIBLE_DEVICES"] = ""
-pytest.register_assert_rewrite("gpu_jobs", "queues")
+pytest.register_assert_rewrite("gpu_jobs", "queues", "served")
 
 
 class Frazil:
@@ -209,6 +209,14 @@ def module_frazil(program, tmp_path_factory):
     """The same in a folder that a module's tests share, for jobs that several of them look at."""
     with Frazil(program, tmp_path_factory.mktemp("shared")) as runner:
         yield runner
+
+
+@pytest.fixture(scope="module")
+def site(module_frazil):
+    """A server with an administrator, which a module's tests share: see served.py."""
+    from served import Site
+
+    return Site(module_frazil).with_admin()
 
 
 @pytest.fixture(scope="session")

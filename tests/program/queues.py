@@ -69,7 +69,7 @@ class Lab:
         if lanes:
             self.set_lanes(**lanes)
         with (self.base / "scheduler.log").open("a") as log:
-            self.scheduler = self.start("serve", stdout=log, stderr=log)
+            self.scheduler = self.start("serve", "--port", 0, stdout=log, stderr=log)
         until(lambda: self.json("status")["running"], self.scheduler_log)
 
     def kill_scheduler(self):

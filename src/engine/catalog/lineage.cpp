@@ -44,7 +44,7 @@ constexpr std::array kCustoms{
     Custom{"refine", "pick", "map micrographs", "Pick with this map"}};
 
 constexpr std::array<std::pair<const char*, const char*>, 6> kStages{
-    {{"Start", "auto import simulate external"},
+    {{"Start", "import auto simulate external"},
      {"Micrographs", "motion ctf curate"},
      {"Picking", "pick filter-picks extract"},
      {"2D", "classify-2d select"},
@@ -151,6 +151,15 @@ std::vector<NextJob> next_jobs(Catalog& catalog, int number) {
       jobs.push_back({custom.label, *recipe});
   }
   return jobs;
+}
+
+std::vector<const JobType*> in_order_of_use(std::span<const JobType> types) {
+  std::vector<std::string> names;
+  for (const auto& stage : kStages) std::ranges::copy(split_at(stage.second, " "), std::back_inserter(names));
+  std::vector<const JobType*> ordered;
+  for (const JobType& type : types) ordered.push_back(&type);
+  std::ranges::stable_sort(ordered, {}, [&](const JobType* type) { return std::ranges::find(names, type->name); });
+  return ordered;
 }
 
 std::string_view stage_of(const JobType& type) {

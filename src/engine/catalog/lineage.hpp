@@ -27,5 +27,7 @@ std::vector<NextJob> next_jobs(Catalog& catalog, int number);
 
 /// The heading under which a menu lists a job type: "Micrographs".
 std::string_view stage_of(const JobType& type);
+/// As a menu lists them: in the order in which they are usually run.
+std::vector<const JobType*> in_order_of_use(std::span<const JobType> types);
 
 }  // namespace frazil

@@ -157,8 +157,10 @@ void Scheduler::load(const Path& folder) {
   if (entry.watch && entry.watch->runner().pid == 0) entry.watch->withdraw(errands_);
   const std::optional<Order> order = read_order(folder);
   if (!order || order->place.instance != instance_.folder() || order->folder != folder) return;
-  if (order->submitted != entry.order.submitted || entry.watch)
-    entry = {.missing_parents = order->recipe.parents()};
+  if (order->submitted != entry.order.submitted || entry.watch) {
+    entry = Entry();
+    entry.missing_parents = order->recipe.parents();
+  }
   entry.order = *order;
   entry.type = &find_job_type(types_, order->recipe.type);
   entry.history = history_of(folder, *order);

@@ -45,6 +45,7 @@ struct ProjectEntry {
 
   /// An administrator owns every project.
   Role role_of(const User& user) const;
+  bool operator==(const ProjectEntry&) const = default;
 };
 
 struct Directory {
