@@ -109,6 +109,7 @@ def run_case(case: Case, bench: Bench) -> tuple[list[Row], str]:
 
 
 def main() -> int:
+    sys.path.append(str(HERE.parent / "python"))
     for module in sorted((HERE / "cases").glob("[a-z]*.py")):
         importlib.import_module(f"cases.{module.stem}")
     arguments = parse_arguments()

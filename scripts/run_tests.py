@@ -1,4 +1,4 @@
-"""Runs the C++ tests and the Python tests of one build, and counts them together."""
+"""Runs the C++, Python and web tests of one build, and counts them together."""
 
 import argparse
 import os
@@ -6,10 +6,25 @@ import shutil
 import subprocess
 import sys
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from xml.etree import ElementTree
 
 ROOT = Path(__file__).resolve().parents[1]
+
+# These spend most of their time waiting, so they run beside those that compute.
+WAITING = (
+    "api_*",
+    "cache",
+    "doctor",
+    "faults",
+    "gpu_*",
+    "job_folder",
+    "lanes",
+    "project",
+    "project_jobs",
+    "queue*",
+)
 
 
 def outcome(case: ElementTree.Element) -> str:
@@ -36,6 +51,25 @@ def summarise(reports: Path, runners_passed: bool, allow_skips: bool) -> int:
     return int(counts["failed"] > 0 or counts["passed"] == 0 or has_forbidden_skips)
 
 
+def run_in_turn(commands: list[list[str]], environment: dict[str, str], is_quiet: bool) -> bool:
+    """If `is_quiet`, each one's output comes when it has ended."""
+    passed = True
+    for command in commands:
+        output = subprocess.PIPE if is_quiet else None
+        done = subprocess.run(
+            command,
+            cwd=ROOT,
+            env=environment,
+            stdout=output,
+            stderr=subprocess.STDOUT,
+            text=True,
+            check=False,
+        )
+        print(f"\n{done.stdout}" if is_quiet else "", end="", flush=True)
+        passed &= done.returncode == 0
+    return passed
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("build", type=Path, help="the build's folder")
@@ -53,12 +87,38 @@ def main() -> int:
     environment = {"RC_PARAMS": "seed=1", **os.environ}
     environment |= {"GTEST_OUTPUT": f"xml:{reports}/", "FRAZIL_PROGRAM": str(build / "frazil")}
     markers = "" if arguments.full else "not full and not unsanitized" if arguments.sanitized else "not full"
-    commands = [
+    environment |= {"FRAZIL_FULL": "1"} if arguments.full else {}
+
+    def pytest(name: str, *words: str) -> list[str]:
+        return [
+            sys.executable,
+            "-m",
+            "pytest",
+            "-q",
+            "-m",
+            markers,
+            f"--junitxml={reports}/{name}.xml",
+            *words,
+        ]
+
+    waiting = sorted(str(file) for name in WAITING for file in ROOT.glob(f"tests/program/test_{name}.py"))
+    computing = [
         ["ctest", "--test-dir", str(build), "--output-on-failure", "--no-tests=error"],
-        [sys.executable, "-m", "pytest", "-q", "-m", markers, f"--junitxml={reports}/pytest.xml"],
+        pytest("computing", *(f"--ignore={file}" for file in waiting)),
     ]
-    statuses = [subprocess.call(command, cwd=ROOT, env=environment) for command in commands]
-    return summarise(reports, not any(statuses), not arguments.no_skips)
+    web = [
+        "bash",
+        "scripts/web.sh",
+        "test",
+        "--reporter=default",
+        "--reporter=junit",
+        f"--outputFile={reports}/web.xml",
+    ]
+    others = [pytest("waiting", *waiting), *([] if arguments.sanitized else [web])]
+    # Under the sanitizers everything computes.
+    with ThreadPoolExecutor(1 if arguments.sanitized else 2) as pool:
+        passed = list(pool.map(run_in_turn, [computing, others], [environment] * 2, [False, True]))
+    return summarise(reports, all(passed), not arguments.no_skips)
 
 
 if __name__ == "__main__":

@@ -30,5 +30,7 @@ class Client:
     def create_project(
         self, title: str, *, description: str = "", folder: str | os.PathLike[str] | None = None
     ) -> Project:
-        body = {"title": title, "description": description} | ({"folder": os.fspath(folder)} if folder else {})
+        body = {"title": title, "description": description} | (
+            {"folder": os.fspath(folder)} if folder else {}
+        )
         return Project(self._connection, self.request("POST", "/projects", body))

@@ -14,7 +14,16 @@ from .arrays import Map, Table, read_map
 from .connection import Connection, FrazilError, segment
 
 State = Literal[
-    "queued", "running", "done", "failed", "cancelled", "interrupted", "cleaned", "damaged", "empty", "missing"
+    "queued",
+    "running",
+    "done",
+    "failed",
+    "cancelled",
+    "interrupted",
+    "cleaned",
+    "damaged",
+    "empty",
+    "missing",
 ]
 
 #: For how many seconds wait() bears with a server that is being restarted.

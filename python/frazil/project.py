@@ -77,7 +77,14 @@ class Project:
             "type": job_type,
             "inputs": {name: value for name, value in given.items() if name in inputs},
             "parameters": {name: value for name, value in given.items() if name not in inputs},
-            **{"title": title, "notes": notes, "tags": tags, "lane": lane, "node": node, "priority": priority},
+            **{
+                "title": title,
+                "notes": notes,
+                "tags": tags,
+                "lane": lane,
+                "node": node,
+                "priority": priority,
+            },
         }
         return Job(self._connection, self.id, self._connection.request("POST", f"{self._path}/jobs", body))
 
@@ -113,7 +120,9 @@ class Project:
                 if isinstance(rows, str | os.PathLike):
                     inputs[name] = self.upload(rows)
                 elif rows is not None:
-                    groups = _optics_of(parents, name) if optics is None or name == "picks" else {"optics": optics}
+                    groups = (
+                        _optics_of(parents, name) if optics is None or name == "picks" else {"optics": optics}
+                    )
                     write_star(Path(folder, f"{name}.star"), {**groups, name: rows})
                     inputs[name] = self.upload(Path(folder, f"{name}.star"))
             for name, volume in (maps or {}).items():

@@ -60,7 +60,8 @@ Json lanes_json(const Instance& instance, const Lanes& lanes, const SchedulerSta
       if (host.lane != lane.name) continue;
       Json stocks = Json::array();
       for (const Stock& stock : host.stocks)
-        stocks.push_back({{"what", stock.what}, {"size", stock.size}, {"used", stock.used}, {"bytes", stock.is_bytes}});
+        stocks.push_back(
+            {{"what", stock.what}, {"size", stock.size}, {"used", stock.used}, {"bytes", stock.is_bytes}});
       hosts.push_back(
           {{"name", or_null(host.host)}, {"problem", or_null(host.problem)}, {"resources", stocks}});
     }
@@ -94,7 +95,7 @@ Json removal_json(std::span<const Removal> plan, bool was_carried_out) {
                     {"bytes", removal.bytes},
                     {"needed_by", removal.needed_by},
                     {"obstacle", removal.obstacle ? failure_json(*removal.obstacle) : Json()},
-{"removable", removal.is_allowed()}});
+                    {"removable", removal.is_allowed()}});
     bytes += removal.is_allowed() ? removal.bytes : 0;
   }
   return {{"removed", was_carried_out}, {"bytes", bytes}, {"jobs", jobs}};

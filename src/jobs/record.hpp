@@ -76,8 +76,8 @@ struct QueuePlace {
   std::string lane = {}, node = {};  ///< empty for the first lane, and for any node
   std::string user = {};
   int priority = 0;
-  int cores = 0;             ///< 0 leaves it to the estimate
-  std::uint64_t memory = 0;  ///< bytes; likewise
+  int cores = 0;                    ///< 0 leaves it to the estimate
+  std::uint64_t memory = 0;         ///< bytes; likewise
   std::optional<Fence> fence = {};  ///< if it was queued through the API
 
   bool operator==(const QueuePlace&) const = default;
@@ -102,8 +102,8 @@ struct JobRecord {
   std::vector<std::string> waiting_for;   ///< while it waits, what holds each GPU
   std::optional<QueuePlace> steps_place;  ///< of a workflow that queues its jobs
   std::optional<Fence> fence;
-  std::filesystem::path cache;            ///< the SSD cache, if there is one
-  std::uint64_t cache_quota = 0;          ///< bytes; 0 leaves it to the disk's size
+  std::filesystem::path cache;    ///< the SSD cache, if there is one
+  std::uint64_t cache_quota = 0;  ///< bytes; 0 leaves it to the disk's size
   int threads = 1;
   double stall_timeout = 0;                          ///< seconds; 0 for none
   std::uint64_t memory_budget = 0, peak_memory = 0;  ///< bytes

@@ -109,7 +109,8 @@ std::vector<Source> resolve_sources(const Input& input, const std::string& text)
   std::vector<Source> sources;
   if (glob(text.c_str(), GLOB_TILDE, nullptr, &matches) == 0) {
     for (const char* file : std::span(matches.gl_pathv, matches.gl_pathc)) {
-      if (!fs::is_directory(file, error) && is_within_fence(folder_of(file))) sources.push_back(as_source(file));
+      if (!fs::is_directory(file, error) && is_within_fence(folder_of(file)))
+        sources.push_back(as_source(file));
     }
   }
   globfree(&matches);

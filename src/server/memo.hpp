@@ -58,7 +58,8 @@ class Memo {
     std::uint64_t total = 0;
     for (const auto& entry : slots_) total += entry.second->bytes;
     while (total > most_ && slots_.size() > 2) {
-      const auto oldest = std::ranges::min_element(slots_, {}, [](const auto& one) { return one.second->used; });
+      const auto oldest =
+          std::ranges::min_element(slots_, {}, [](const auto& one) { return one.second->used; });
       total -= oldest->second->bytes;
       slots_.erase(oldest);
     }

@@ -25,9 +25,10 @@ std::string bearer_of(const Request& request) {
 }
 
 bool matches(const Route& route, const std::vector<std::string>& segments) {
-  return std::ranges::equal(route.segments, segments, [](const std::string& wanted, const std::string& given) {
-    return wanted.starts_with('{') || wanted == given;
-  });
+  return std::ranges::equal(route.segments, segments,
+                            [](const std::string& wanted, const std::string& given) {
+                              return wanted.starts_with('{') || wanted == given;
+                            });
 }
 
 const Route& find_route(Call& call) {
@@ -96,7 +97,8 @@ void take_body(Call& call, const Route& route, const std::string& text) {
 }
 
 const Handler& handler_of(const Route& route) {
-  const auto found = std::ranges::find_if(all_handlers(), [&](const auto& some) { return some.contains(route.id); });
+  const auto found =
+      std::ranges::find_if(all_handlers(), [&](const auto& some) { return some.contains(route.id); });
   require(found != all_handlers().end(), "each route has a handler");
   return found->at(route.id);
 }
@@ -119,8 +121,9 @@ Reception receive_call(Service& service, const Request& request) {
   if (call->user != nullptr) call->fence = call->directory->fence_of(*call->user, service.instance);
 
   const Handler& handler = handler_of(route);
-  Reception reception{.pool = route.pool,
-                      .max_body = route.body.is_null() || call->user == nullptr ? kLongestAnonymous : kLongestJson};
+  Reception reception{
+      .pool = route.pool,
+      .max_body = route.body.is_null() || call->user == nullptr ? kLongestAnonymous : kLongestJson};
   if (handler.take_piece != nullptr) {
     reception.max_body = kLongestUpload;
     reception.take_piece = [call, &handler](std::string_view piece) {

@@ -1,4 +1,5 @@
-// Finds a request's route, and checks who asks and what. All rights are checked here, before any body is read.
+// Finds a request's route, and checks who asks and what. All rights are checked here, before any body is
+// read.
 #pragma once
 
 #include "server/call.hpp"

@@ -50,7 +50,8 @@ Server::Server(const Instance& instance, std::span<const JobType> types, const O
     setup_url_ = url_ + "/setup?token=" + token;
   }
   declaration();
-  transport_->start([service = service_.get()](const Request& request) { return receive(*service, request); });
+  transport_->start(
+      [service = service_.get()](const Request& request) { return receive(*service, request); });
 }
 
 Server::~Server() = default;

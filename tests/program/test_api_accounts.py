@@ -58,7 +58,9 @@ def test_it_listens_on_loopback_alone(site):
 def test_a_busy_port_is_named(frazil):
     with socket.create_server(("127.0.0.1", 0)) as other:
         port = other.getsockname()[1]
-        assert f"port {port}" in frazil.refuses("serve", "--port", port, env={"FRAZIL_HOME": str(frazil.folder)})
+        assert f"port {port}" in frazil.refuses(
+            "serve", "--port", port, env={"FRAZIL_HOME": str(frazil.folder)}
+        )
 
 
 def test_behind_a_proxy_its_name_is_taken_and_the_cookie_is_secure(frazil):

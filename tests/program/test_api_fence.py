@@ -28,7 +28,9 @@ def world(site):
     shutil.copytree(private, site.base / "data-beside")
     barred = [private, her_job, site.base / "data-beside"]
     barred += [site.data / name for name in ("door", "to-hers", ".hidden", "../private", "door/../private")]
-    return SimpleNamespace(ada=ada, bob=bob, hers=hers, his=his, her_job=her_job, private=private, barred=barred)
+    return SimpleNamespace(
+        ada=ada, bob=bob, hers=hers, his=his, her_job=her_job, private=private, barred=barred
+    )
 
 
 def importing(kind, source, **parameters):
@@ -50,12 +52,20 @@ def test_browsing_shows_only_what_may_be_used(site, world):
 def test_inputs_and_parameters_stay_within_the_fence(site, world):
     world.bob.run(world.his, importing("map", site.data / "inner/truth.mrc"))
     sources = [folder / "truth.mrc" for folder in world.barred]
-    for source in [*sources, site.data / "link.mrc", "../hers/J1/truth.mrc", "../hers/J1", "../hers/J1.truth"]:
+    for source in [
+        *sources,
+        site.data / "link.mrc",
+        "../hers/J1/truth.mrc",
+        "../hers/J1",
+        "../hers/J1.truth_map",
+    ]:
         assert OUTSIDE in world.bob.refusal(400, "POST", f"{world.his}/jobs", importing("map", source))
     moved = importing("particles", site.data / "open/particles.star", stacks=str(world.private))
     assert OUTSIDE in world.bob.refusal(400, "POST", f"{world.his}/jobs", moved)
     for pattern in (f"{site.data}/d*/truth.mrc", f"{site.data}/frazil-projects/*/J1/truth.mrc"):
-        said = world.bob.refusal(400, "POST", f"{world.his}/jobs", {"type": "external", "inputs": {"files": pattern}})
+        said = world.bob.refusal(
+            400, "POST", f"{world.his}/jobs", {"type": "external", "inputs": {"files": pattern}}
+        )
         assert "hers" not in said
         assert "private" not in said
     for flag in ("out", "cache"):
@@ -89,7 +99,10 @@ def test_downloads_and_uploads_stay_in_their_folders(site, world):
     job = world.bob.run(world.his, TINY)
     (Path(job["folder"]) / "link").symlink_to(world.private / "truth.mrc")
     for name in ("../../hers/J1/job.json", str(world.her_job / "job.json"), "link", ".lock", "a\0b"):
-        assert world.bob.send("GET", f"{world.his}/jobs/{job['id']}/files/{quote(name, safe='')}").status in (400, 404)
+        assert world.bob.send("GET", f"{world.his}/jobs/{job['id']}/files/{quote(name, safe='')}").status in (
+            400,
+            404,
+        )
     for name in ("../x", "/tmp/x", "..", ".profile", "project.json", "a\nb"):
         world.bob.refusal(400, "PUT", f"{world.his}/uploads/{quote(name, safe='')}", b"x")
     page = world.bob.send("GET", f"{world.his}/jobs/{job['id']}/files/report.html")
@@ -98,7 +111,13 @@ def test_downloads_and_uploads_stay_in_their_folders(site, world):
 
 
 def test_a_project_cannot_swallow_what_is_not_its_makers(site, world):
-    for folder in (site.data, site.data / "open", site.base / "new", world.her_job / "new", site.data / "door/new"):
+    for folder in (
+        site.data,
+        site.data / "open",
+        site.base / "new",
+        world.her_job / "new",
+        site.data / "door/new",
+    ):
         world.bob.refusal(400, "POST", "/projects", {"title": "Mine", "folder": str(folder)})
     world.bob.refusal(400, "POST", "/projects", {"title": "Mine", "folder": str(world.her_job.parent)})
     made = world.bob("POST", "/projects", {"title": "../../up"})
@@ -121,4 +140,6 @@ def test_the_queue_tells_nothing_of_others_jobs(world):
     until(lambda: [job for job in world.ada("GET", "/queue")["jobs"] if job["type"] == "make-mask"])
     seen = world.bob("GET", "/queue")["jobs"]
     assert seen
-    assert all(job[field] is None for job in seen for field in ("project", "id", "type", "user", "waiting_for"))
+    assert all(
+        job[field] is None for job in seen for field in ("project", "id", "type", "user", "waiting_for")
+    )

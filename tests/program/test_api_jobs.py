@@ -11,9 +11,10 @@ from pathlib import Path
 import mrcfile
 import numpy as np
 import pytest
-from frazil import Client, FrazilError, JobFailedError, Map
 from queues import NASTY
 from served import TINY, events_of
+
+from frazil import Client, FrazilError, JobFailedError, Map
 
 REPOSITORY = Path(__file__).resolve().parents[2]
 
@@ -64,9 +65,13 @@ def test_a_project_from_a_shell_is_listed_and_goes_on_in_both(site, module_frazi
     options = {"cwd": site.base / "shell", "env": {"FRAZIL_HOME": str(site.home)}}
     module_frazil("init", "shell")
     module_frazil("simulate", "--count", 20, "--box", 32, "--pixel-size", 6, "--queue", **options)
-    project = next(f"/projects/{one['id']}" for one in site.admin("GET", "/projects") if one["title"] == "shell")
+    project = next(
+        f"/projects/{one['id']}" for one in site.admin("GET", "/projects") if one["title"] == "shell"
+    )
     source = str(site.base / "shell/J1/particles.star")
-    job = site.admin.run(project, {"type": "subset", "inputs": {"particles": source}, "parameters": {"count": 5}})
+    job = site.admin.run(
+        project, {"type": "subset", "inputs": {"particles": source}, "parameters": {"count": 5}}
+    )
     assert job["parents"] == ["J1"]
     module_frazil("clone", "J2", **options)
     assert site.admin.settled(f"{project}/jobs/J3")["results"]["particles"] == 5
@@ -82,7 +87,11 @@ def test_a_job_is_checked_and_estimated_before_it_is_queued(site, project, simul
     assert site.admin("POST", path, job)["memory"] > 1e6
     assert "400" in str(site.admin("POST", path, job | {"parameters": {"classes": 999}})["problem"])
     count = len(project.jobs())
-    for flags, words in (({"clases": 2}, "Did you mean classes?"), ({"lane": "none"}, "none"), ({}, "particles")):
+    for flags, words in (
+        ({"clases": 2}, "Did you mean classes?"),
+        ({"lane": "none"}, "none"),
+        ({}, "particles"),
+    ):
         with pytest.raises(FrazilError, match=re.escape(words)):
             project.queue("classify-2d", **flags)
     assert len(project.jobs()) == count
@@ -103,7 +112,10 @@ def test_waiting_ends_with_a_failure_and_with_a_job_that_it_blocks(project, simu
 def test_arrays_come_back_as_they_went(site, project, simulated, tmp_path):
     rows = simulated.table()
     texts = ["=1+1", "+x", "-x", "@x", 'say "a, b"', "it's", "Å #1", "data_x", "", "_x"] * 2
-    columns = {name: rows[name] for name in rows.dtype.names} | {"myText": texts, "myScore": -np.arange(20) / 7}
+    columns = {name: rows[name] for name in rows.dtype.names} | {
+        "myText": texts,
+        "myScore": -np.arange(20) / 7,
+    }
     volume = Map(np.random.default_rng(1).random((4, 6, 8), np.float32), 1.25, (1, 2, 3))
     (tmp_path / "a b.txt").write_text("log")
     job = project.add_external(
@@ -122,16 +134,24 @@ def test_arrays_come_back_as_they_went(site, project, simulated, tmp_path):
     assert job.download("files/a b.txt", tmp_path / "copy").read_text() == "log"
 
     table = f"{address(job)}/tables/particles?columns=myText,myScore,frazilUid"
-    lines = list(csv.reader(io.StringIO(site.admin.send("GET", f"{table}&format=csv").body.decode("utf-8-sig"))))
+    lines = list(
+        csv.reader(io.StringIO(site.admin.send("GET", f"{table}&format=csv").body.decode("utf-8-sig")))
+    )
     assert [line[0] for line in lines[:7]] == ["myText", "'=1+1", "'+x", "'-x", "'@x", 'say "a, b"', "it's"]
     assert float(lines[8][1]) == -1
     part = site.admin("GET", f"{table}&offset=7&limit=1")
-    assert part["columns"] == {"myText": ["data_x"], "myScore": [-1], "frazilUid": [str(rows["frazilUid"][7])]}
+    assert part["columns"] == {
+        "myText": ["data_x"],
+        "myScore": [-1],
+        "frazilUid": [str(rows["frazilUid"][7])],
+    }
 
 
 def test_a_wide_map_is_resampled_for_viewing(site, simulated, tmp_path):
-    whole = simulated.map("truth")
-    (tmp_path / "small.mrc").write_bytes(site.admin.send("GET", f"{address(simulated)}/maps/truth?size=16").body)
+    whole = simulated.map("truth_map")
+    (tmp_path / "small.mrc").write_bytes(
+        site.admin.send("GET", f"{address(simulated)}/maps/truth_map?size=16").body
+    )
     with mrcfile.open(tmp_path / "small.mrc") as small:
         assert small.data.shape == (16, 16, 16)
         assert small.voxel_size.x * 16 == pytest.approx(whole.pixel_size * len(whole.data))
@@ -139,7 +159,11 @@ def test_a_wide_map_is_resampled_for_viewing(site, simulated, tmp_path):
 
 
 def test_picks_are_filtered_by_score_and_power(project):
-    picks = {"rlnMicrographName": ["a.mrc"] * 4, "rlnCoordinateX": [10, 20, 30, 40], "rlnCoordinateY": [5] * 4}
+    picks = {
+        "rlnMicrographName": ["a.mrc"] * 4,
+        "rlnCoordinateX": [10, 20, 30, 40],
+        "rlnCoordinateY": [5] * 4,
+    }
     picks |= {"rlnAutopickFigureOfMerit": [1, 5, 6, 7], "frazilPickPower": [1, 1, 9, 2]}
     given = project.add_external("a picker", picks=picks)
     kept = project.queue("filter-picks", picks=given, min_score=5, max_power=2).wait()

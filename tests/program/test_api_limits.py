@@ -29,7 +29,10 @@ def test_a_large_body_is_refused_before_it_is_sent(site):
         text = head(site, line, f"Content-Length: {size}")
         assert status_of(site.connect(text.replace("Cookie", "X") if "session" in line else text)) == 413
     chunks = f"{500_000:x}\r\n{' ' * 500_000}\r\n" * 3
-    assert status_of(site.connect(head(site, "POST /api/v1/projects", "Transfer-Encoding: chunked") + chunks)) == 413
+    assert (
+        status_of(site.connect(head(site, "POST /api/v1/projects", "Transfer-Encoding: chunked") + chunks))
+        == 413
+    )
 
 
 def test_a_large_or_broken_head_is_refused(site):
@@ -61,7 +64,10 @@ def test_a_form_is_no_json(site):
 
 
 def test_slow_requests_are_cut_off_while_others_are_served(site):
-    halves = ["GET /api/v1/projects HTTP/1.1\r\nHo", head(site, "POST /api/v1/projects", "Content-Length: 9") + "{"]
+    halves = [
+        "GET /api/v1/projects HTTP/1.1\r\nHo",
+        head(site, "POST /api/v1/projects", "Content-Length: 9") + "{",
+    ]
     with ExitStack() as stack:
         slow = [stack.enter_context(site.connect(half)) for half in halves * 150]
         assert site.admin("GET", "/session")["name"] == "admin"
@@ -71,7 +77,9 @@ def test_slow_requests_are_cut_off_while_others_are_served(site):
 def test_an_upload_that_breaks_off_leaves_nothing(site):
     project = site.admin.new_project()
     uploads = Path(site.admin("GET", project)["folder"], "uploads")
-    with site.connect(head(site, f"PUT /api/v1{project}/uploads/half", "Content-Length: 900000") + "a" * 600_000):
+    with site.connect(
+        head(site, f"PUT /api/v1{project}/uploads/half", "Content-Length: 900000") + "a" * 600_000
+    ):
         until(lambda: list(uploads.glob("*/.*")))
     until(lambda: not list(uploads.iterdir()))
 

@@ -7,7 +7,14 @@ import pytest
 from served import PASSWORD, TINY
 
 SECRET = "only-for-members"
-TYPES = {"object": dict, "array": list, "string": str, "integer": int, "number": (int, float), "boolean": bool}
+TYPES = {
+    "object": dict,
+    "array": list,
+    "string": str,
+    "integer": int,
+    "number": (int, float),
+    "boolean": bool,
+}
 
 
 class World:
@@ -24,7 +31,11 @@ class World:
             {"type": "ctf", "inputs": {"micrographs": "J1"}},
             {"type": "pick", "inputs": {"micrographs": "J2"}, "parameters": {"diameter": 120}},
             {"type": "simulate", "parameters": {"count": 60, "box": 32, "pixel-size": 6}},
-            {"type": "classify-2d", "inputs": {"particles": "J4"}, "parameters": {"classes": 2, "iterations": 5}},
+            {
+                "type": "classify-2d",
+                "inputs": {"particles": "J4"},
+                "parameters": {"classes": 2, "iterations": 5},
+            },
         ):
             self.owner.run(self.project, job)
         self.document = self.owner("GET", "/openapi.json")
@@ -37,7 +48,12 @@ class World:
     def address(self, path, **given):
         job = "J5" if "classes" in path else "J1" if "maps" in path else "J3"
         values = {"project": self.project.split("/")[-1], "job": job, "user": "viewer", "lane": "local"}
-        values |= {"output": "truth" if "maps" in path else "picks", "path": "job.json", "row": 0, "number": 1}
+        values |= {
+            "output": "truth_map" if "maps" in path else "picks",
+            "path": "job.json",
+            "row": 0,
+            "number": 1,
+        }
         return re.sub(r"\{(\w+)\}", lambda match: str((values | given).get(match[1], "x")), path)
 
     def fits(self, value, schema):
@@ -50,7 +66,8 @@ class World:
         if isinstance(value, dict):
             known, others = schema.get("properties", {}), schema.get("additionalProperties", {})
             return set(schema.get("required", [])) <= set(value) and all(
-                (field := known.get(name, others)) is not False and self.fits(value[name], field) for name in value
+                (field := known.get(name, others)) is not False and self.fits(value[name], field)
+                for name in value
             )
         if isinstance(value, list):
             return all(self.fits(item, schema.get("items", {})) for item in value)
@@ -75,7 +92,9 @@ def test_an_outsider_cannot_tell_a_project_from_none(world):
     outsider = world.users["outsider"]
     for method, path, _ in world.routes:
         if "{project}" in path:
-            real, none = (outsider.refusal(404, method, world.address(path, project=p), {}) for p in ("P1", "P9"))
+            real, none = (
+                outsider.refusal(404, method, world.address(path, project=p), {}) for p in ("P1", "P9")
+            )
             assert real.replace("P1", "P9") == none
         elif method == "GET" and path != "/events":
             assert SECRET not in outsider.send(method, world.address(path)).text
@@ -91,7 +110,9 @@ def test_a_viewer_changes_nothing_and_an_editor_shares_nothing(world):
 
 def test_only_an_administrator_manages_the_instance(world):
     for method, path, _ in world.routes:
-        if re.match("/(caches|doctor|gpus)", path) or (re.match("/(users|folders)", path) and method != "GET"):
+        if re.match("/(caches|doctor|gpus)", path) or (
+            re.match("/(users|folders)", path) and method != "GET"
+        ):
             world.owner.refusal(403, method, world.address(path), {})
 
 
@@ -111,7 +132,9 @@ def test_only_an_administrator_manages_the_instance(world):
 def test_other_sites_and_names_are_refused(world, headers):
     for method, path, _ in world.routes:
         world.site.admin.refusal(403, method, world.address(path), {}, headers)
-    assert world.site.stranger.send("GET", "//", headers=headers).status == (403 if "Host" in headers else 200)
+    assert world.site.stranger.send("GET", "//", headers=headers).status == (
+        403 if "Host" in headers else 200
+    )
 
 
 def test_every_route_answers_as_the_document_says(world):

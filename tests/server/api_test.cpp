@@ -31,7 +31,8 @@ TEST(Api, EachRouteHasOneHandlerAndEachHandlerARoute) {
 
 TEST(Api, EveryRouteIntoAProjectAsksForARole) {
   for (const Route& route : declaration().routes) {
-    EXPECT_EQ(std::ranges::count(route.segments, "{project}") > 0, route.access >= Access::kViewer) << route.id;
+    EXPECT_EQ(std::ranges::count(route.segments, "{project}") > 0, route.access >= Access::kViewer)
+        << route.id;
     EXPECT_TRUE(route.method == "GET" || route.access != Access::kViewer) << route.id;
   }
 }

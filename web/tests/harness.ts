@@ -64,7 +64,9 @@ export async function visit(server: Server) {
 
 async function settle(page: Page) {
   await page.locator(".loading").first().waitFor({ state: "detached" });
-  await page.waitForFunction(() => [...document.images].every((one) => one.complete || one.loading === "lazy"));
+  await page.waitForFunction(() =>
+    [...document.images].every((one) => one.complete || one.loading === "lazy"),
+  );
 }
 
 /** Fails on a serious finding of axe. Where FRAZIL_SCREENSHOTS names a folder, it leaves pictures there. */
@@ -73,11 +75,18 @@ export async function inspect(page: Page, name: string) {
   if (!(await page.evaluate("'axe' in window"))) await page.evaluate(axe.source);
   const { violations } = (await page.evaluate("axe.run({ resultTypes: ['violations'] })")) as axe.AxeResults;
   const serious = violations.filter(({ impact }) => impact === "serious" || impact === "critical");
-  const findings = serious.flatMap(({ id, nodes }) => nodes.map((node) => `${id}: ${node.html} ${node.failureSummary}`));
+  const findings = serious.flatMap(({ id, nodes }) =>
+    nodes.map((node) => `${id}: ${node.html} ${node.failureSummary}`),
+  );
   expect.soft(findings, name).toEqual([]);
 
   const folder = process.env.FRAZIL_SCREENSHOTS;
-  for (const [width, height] of folder ? [[1920, 1080], [1280, 800]] : []) {
+  for (const [width, height] of folder
+    ? [
+        [1920, 1080],
+        [1280, 800],
+      ]
+    : []) {
     await page.setViewportSize({ width, height });
     await page.waitForTimeout(400);
     await settle(page);
@@ -85,7 +94,8 @@ export async function inspect(page: Page, name: string) {
   }
 }
 
-export const press = (page: Page, name: string | RegExp) => page.getByRole("button", { name, exact: true }).click();
+export const press = (page: Page, name: string | RegExp) =>
+  page.getByRole("button", { name, exact: true }).click();
 export const follow = (page: Page, name: string | RegExp) =>
   page.getByRole("link", { name, exact: true }).first().click();
 export const fill = (page: Page, label: string, text: string | number) =>

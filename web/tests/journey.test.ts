@@ -5,7 +5,19 @@ import { join } from "node:path";
 import type { Page } from "playwright-core";
 import { expect, test } from "vitest";
 import { CHROMIUM } from "../build/chromium.ts";
-import { PASSWORD, PROGRAM, Server, api, downloaded, fill, finished, follow, inspect, press, visit } from "./harness.ts";
+import {
+  PASSWORD,
+  PROGRAM,
+  Server,
+  api,
+  downloaded,
+  fill,
+  finished,
+  follow,
+  inspect,
+  press,
+  visit,
+} from "./harness.ts";
 
 const DATA = process.env.FRAZIL_DATA ?? "";
 
@@ -13,7 +25,10 @@ const SIMULATION = {
   title: "A simulation",
   place(data: string) {
     const flags = "--kind micrographs --count 5 --symmetry D4 --width 1024 --height 1024 --pixel-size 2.5";
-    execFileSync(PROGRAM, ["simulate", ...flags.split(" "), "--device", "cpu", "--out", "../made"], { cwd: data, stdio: "ignore" });
+    execFileSync(PROGRAM, ["simulate", ...flags.split(" "), "--device", "cpu", "--out", "../made"], {
+      cwd: data,
+      stdio: "ignore",
+    });
     cpSync(join(data, "../made/micrographs"), join(data, "micrographs"), { recursive: true });
   },
   optics: { "Pixel size": 2.5, Voltage: 300, Cs: 2.7, "Amplitude contrast": 0.1 },
@@ -100,8 +115,9 @@ async function importMicrographs(page: Page, specimen: Specimen) {
 async function curate(page: Page, specimen: Specimen) {
   await follow(page, "Curate");
   const { measures } = await api(page, "GET", "/projects/P1/jobs/J2/micrographs");
-  const fits = measures[0].values.toSorted((a: number, b: number) => a - b);
-  await fill(page, "Most, exactly", fits.findLast((fit: number) => fit < fits.at(-1)));
+  const { values } = measures.find(({ name }: { name: string }) => name === "Streaking");
+  await press(page, /^Streaking/);
+  await fill(page, "Most, exactly", values.toSorted((a: number, b: number) => a - b).at(-2));
   const [withinLimit] = await tally(page);
   expect(withinLimit).toBeLessThan(specimen.micrographs);
   await page.locator(".tile").first().click();
@@ -143,7 +159,9 @@ async function drawn(page: Page) {
   await page.locator("[aria-busy=true]").first().waitFor({ state: "detached" });
   const png = await page.locator(".scene canvas").screenshot();
   const share = await page.evaluate(async (text) => {
-    const image = await createImageBitmap(new Blob([Uint8Array.from(atob(text), (one) => one.charCodeAt(0))]));
+    const image = await createImageBitmap(
+      new Blob([Uint8Array.from(atob(text), (one) => one.charCodeAt(0))]),
+    );
     const context = new OffscreenCanvas(image.width, image.height).getContext("2d");
     context.drawImage(image, 0, 0);
     const { data } = context.getImageData(0, 0, image.width, image.height);
@@ -161,7 +179,9 @@ async function viewMap(page: Page, specimen: Specimen) {
   await page.mouse.down();
   await page.mouse.move(scene.x + 360, scene.y + 340, { steps: 3 });
   await page.mouse.up();
-  await expect.poll(async () => (await drawn(page)).picture !== first.picture, { timeout: 120_000 }).toBe(true);
+  await expect
+    .poll(async () => (await drawn(page)).picture !== first.picture, { timeout: 120_000 })
+    .toBe(true);
   await inspect(page, "map");
   await page.getByRole("slider", { name: "Threshold" }).press("End");
   await expect.poll(async () => (await drawn(page)).share, { timeout: 120_000 }).toBeLessThan(0.01);
@@ -192,8 +212,15 @@ async function pickByHand(page: Page) {
   const { width, height } = await api(page, "GET", "/projects/P1/jobs/J3/micrographs/1");
   await page.locator(".micrograph image").waitFor();
   const area = await page.locator(".micrograph image").boundingBox();
-  const click = (across: number, up: number) => page.mouse.click(area.x + across * area.width, area.y + (1 - up) * area.height);
-  for (const [across, up] of [[0.25, 0.75], [0.6, 0.5], [0.8, 0.9], [0.6, 0.5]]) await click(across, up);
+  const click = (across: number, up: number) =>
+    page.mouse.click(area.x + across * area.width, area.y + (1 - up) * area.height);
+  for (const [across, up] of [
+    [0.25, 0.75],
+    [0.6, 0.5],
+    [0.8, 0.9],
+    [0.6, 0.5],
+  ])
+    await click(across, up);
   expect(await tally(page)).toEqual([2, 1]);
   await inspect(page, "pick-by-hand");
   expect((await saved(page)).picks).toBe(2);
@@ -227,7 +254,9 @@ async function tour(page: Page) {
   await inspect(page, "log-dark");
   await follow(page, "Files");
   await inspect(page, "files-dark");
-  expect((await downloaded(page, () => follow(page, "Download map.mrc"))).subarray(208, 212).toString()).toBe("MAP ");
+  expect((await downloaded(page, () => follow(page, "Download map.mrc"))).subarray(208, 212).toString()).toBe(
+    "MAP ",
+  );
 }
 
 async function journey(specimen: Specimen) {
@@ -252,7 +281,10 @@ async function journey(specimen: Specimen) {
     await page.locator(".page-head .badge", { hasText: /Running|Done/ }).waitFor();
     await inspect(page, "running");
     const refined = await api(page, "GET", `/projects/P1/jobs/${await finished(page)}`);
-    expect(refined.recipe.parameters).toEqual({ diameter: `${specimen.diameter}`, symmetry: specimen.symmetry });
+    expect(refined.recipe.parameters).toEqual({
+      diameter: `${specimen.diameter}`,
+      symmetry: specimen.symmetry,
+    });
     expect(refined.results.resolution).toBeLessThan(specimen.resolution);
     await inspect(page, "refine");
     await exportPlots(page);
@@ -263,7 +295,8 @@ async function journey(specimen: Specimen) {
     await tour(page);
     expect(errors).toEqual([]);
   } finally {
-    if (process.env.FRAZIL_SCREENSHOTS) await page.screenshot({ path: join(process.env.FRAZIL_SCREENSHOTS, "last.png") });
+    if (process.env.FRAZIL_SCREENSHOTS)
+      await page.screenshot({ path: join(process.env.FRAZIL_SCREENSHOTS, "last.png") });
     await browser.close();
     await server.close();
   }

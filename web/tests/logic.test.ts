@@ -18,11 +18,15 @@ test("formulas stay text in a plot's CSV, and negative numbers stay numbers", ()
 });
 
 test("ticks are round, and resolutions stand at their frequencies", () => {
-  const labels = (scale: string, extent: [number, number]) => ticksOf({ scale } as never, extent, 5).map((tick) => tick.label);
+  const labels = (scale: string, extent: [number, number]) =>
+    ticksOf({ scale } as never, extent, 5).map((tick) => tick.label);
   expect(labels("linear", [-0.1, 0.35])).toEqual(["-0.1", "0", "0.1", "0.2", "0.3"]);
   expect(labels("count", [0, 2])).toEqual(["0", "1", "2"]);
   expect(labels("degrees", [-180, 180])).toEqual(["-180", "-90", "0", "90", "180"]);
-  expect(ticksOf({ label: "", scale: "resolution" }, [0, 0.33], 6)).toContainEqual({ value: 0.2, label: "5" });
+  expect(ticksOf({ label: "", scale: "resolution" }, [0, 0.33], 6)).toContainEqual({
+    value: 0.2,
+    label: "5",
+  });
 });
 
 test("curation keeps what its condition says, and ids keep all their digits", () => {

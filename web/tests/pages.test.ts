@@ -4,7 +4,18 @@ import { join } from "node:path";
 import type { Browser, Page } from "playwright-core";
 import { afterAll, afterEach, beforeAll, describe, expect, test } from "vitest";
 import { CHROMIUM } from "../build/chromium.ts";
-import { PASSWORD, Server, api, downloaded, fill, finished, follow, inspect, press, visit } from "./harness.ts";
+import {
+  PASSWORD,
+  Server,
+  api,
+  downloaded,
+  fill,
+  finished,
+  follow,
+  inspect,
+  press,
+  visit,
+} from "./harness.ts";
 
 const MARKUP = `<img src=x onerror=alert(1)><b class="injected">&amp;`;
 const TINY = { type: "simulate", parameters: { count: 20, box: 32, "pixel-size": 6 } };
@@ -12,7 +23,8 @@ const TINY = { type: "simulate", parameters: { count: 20, box: 32, "pixel-size":
 describe.skipIf(!CHROMIUM)("the app", () => {
   let server: Server, browser: Browser, page: Page, errors: string[];
   const open = (path: string) => page.goto(server.url + path);
-  const newProject = async (title: string) => `/projects/${(await api(page, "POST", "/projects", { title })).id}`;
+  const newProject = async (title: string) =>
+    `/projects/${(await api(page, "POST", "/projects", { title })).id}`;
 
   beforeAll(async () => {
     server = await new Server().start();
@@ -166,7 +178,10 @@ describe.skipIf(!CHROMIUM)("the app", () => {
     await server.kill();
     await page.getByText("Reconnecting…").waitFor();
     const folder = join(server.data, "frazil-projects/restart");
-    writeFileSync(join(folder, "J1/notes.json"), JSON.stringify({ format_version: 1, title: "Meanwhile", text: "", tags: [] }));
+    writeFileSync(
+      join(folder, "J1/notes.json"),
+      JSON.stringify({ format_version: 1, title: "Meanwhile", text: "", tags: [] }),
+    );
     await server.start();
     await page.getByRole("link", { name: "J1 Meanwhile" }).waitFor();
     await api(page, "POST", `${project}/jobs`, TINY);

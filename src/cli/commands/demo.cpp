@@ -28,12 +28,13 @@ int run(const Arguments& arguments) {
   const std::filesystem::path folder = arguments.flags.text("out");
   const std::filesystem::path simulated = folder / "simulate", project = folder / "auto";
   std::vector<std::string> words;
-  for (const auto& [name, value] : kDemoSimulation) words.insert(words.end(), {std::string("--") + name, value});
+  for (const auto& [name, value] : kDemoSimulation)
+    words.insert(words.end(), {std::string("--") + name, value});
   words.insert(words.end(), {"--out", simulated});
   int status = show_and_run("simulate", words, arguments.flags);
   if (status != 0) return status;
-  status =
-      show_and_run("auto", {"--movies", simulated, "--symmetry", kDemoSymmetry, "--out", project}, arguments.flags);
+  status = show_and_run("auto", {"--movies", simulated, "--symmetry", kDemoSymmetry, "--out", project},
+                        arguments.flags);
   if (status != 0) return status;
   std::cout << "The map is " << (project / "sharpened.mrc").string() << ", and the true one "
             << (simulated / "truth.mrc").string() << ".\n"

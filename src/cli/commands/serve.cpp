@@ -57,30 +57,31 @@ int run(const Arguments& arguments) {
 }  // namespace
 
 Command serve_command() {
-  return {.name = "serve",
-          .summary = "Runs the scheduler, the web app and the API.",
-          .description =
-              "It stays in the foreground until it is interrupted. Jobs outlive it, and it finds them again. "
-              "Its lanes, its accounts and its list of projects are in the instance folder: FRAZIL_HOME, or "
-              "else ~/.frazil. Until there is an administrator, it prints a link that creates one.",
-          .flags = {{.name = "port",
-                     .type = ParameterType::kInteger,
-                     .help = "The port of the web app and the API; 0 for any.",
-                     .automatic = "39000, or the next that is free",
-                     .minimum = 0,
-                     .maximum = 65535},
-                    {.name = "listen",
-                     .type = ParameterType::kText,
-                     .help = "The IP address to listen on; 0.0.0.0 for every network.",
-                     .default_value = "127.0.0.1"},
-                    {.name = "public-url",
-                     .type = ParameterType::kText,
-                     .help = "The address that users type, if it is a proxy's or an alias: "
-                             "https://frazil.example.org."},
-                    {.name = "new-admin",
-                     .type = ParameterType::kFlag,
-                     .help = "Prints that link although there is an administrator, as when a password is lost."}},
-          .run = run};
+  return {
+      .name = "serve",
+      .summary = "Runs the scheduler, the web app and the API.",
+      .description =
+          "It stays in the foreground until it is interrupted. Jobs outlive it, and it finds them again. "
+          "Its lanes, its accounts and its list of projects are in the instance folder: FRAZIL_HOME, or "
+          "else ~/.frazil. Until there is an administrator, it prints a link that creates one.",
+      .flags = {{.name = "port",
+                 .type = ParameterType::kInteger,
+                 .help = "The port of the web app and the API; 0 for any.",
+                 .automatic = "39000, or the next that is free",
+                 .minimum = 0,
+                 .maximum = 65535},
+                {.name = "listen",
+                 .type = ParameterType::kText,
+                 .help = "The IP address to listen on; 0.0.0.0 for every network.",
+                 .default_value = "127.0.0.1"},
+                {.name = "public-url",
+                 .type = ParameterType::kText,
+                 .help = "The address that users type, if it is a proxy's or an alias: "
+                         "https://frazil.example.org."},
+                {.name = "new-admin",
+                 .type = ParameterType::kFlag,
+                 .help = "Prints that link although there is an administrator, as when a password is lost."}},
+      .run = run};
 }
 
 }  // namespace frazil

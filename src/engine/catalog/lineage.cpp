@@ -92,7 +92,8 @@ void inherit(Catalog& catalog, int number, const JobType& type, Recipe& recipe) 
   for (const int ancestor : ancestry(catalog, number)) {
     const Recipe earlier = find_recipe(catalog.project(), ancestor).value_or(Recipe());
     for (const char* name : {"diameter", "symmetry"}) {
-      if (earlier.parameters.contains(name) && std::ranges::count(type.parameters, name, &Parameter::name) > 0)
+      if (earlier.parameters.contains(name) &&
+          std::ranges::count(type.parameters, name, &Parameter::name) > 0)
         recipe.parameters.try_emplace(name, earlier.parameters.at(name));
     }
   }
@@ -103,9 +104,8 @@ std::optional<Recipe> bound(Catalog& catalog, int number, const Custom& custom) 
   Recipe recipe{.type = type.name};
   for (const std::string& name : split_at(custom.inputs, " ")) {
     const DataKind kind = std::ranges::find(type.inputs, name, &Input::name)->kind;
-    const std::string source =
-        (recipe.inputs.empty() ? own_source(catalog, number, kind, name)
-                               : nearest_source(catalog, number, kind, name));
+    const std::string source = (recipe.inputs.empty() ? own_source(catalog, number, kind, name)
+                                                      : nearest_source(catalog, number, kind, name));
     if (source.empty()) return std::nullopt;
     recipe.inputs[name] = {source};
   }
@@ -158,7 +158,8 @@ std::vector<const JobType*> in_order_of_use(std::span<const JobType> types) {
   for (const auto& stage : kStages) std::ranges::copy(split_at(stage.second, " "), std::back_inserter(names));
   std::vector<const JobType*> ordered;
   for (const JobType& type : types) ordered.push_back(&type);
-  std::ranges::stable_sort(ordered, {}, [&](const JobType* type) { return std::ranges::find(names, type->name); });
+  std::ranges::stable_sort(ordered, {},
+                           [&](const JobType* type) { return std::ranges::find(names, type->name); });
   return ordered;
 }
 

@@ -79,7 +79,7 @@ Recipe recipe_of(const Project& project, int number) {
 }
 
 void stop_job(const Project& project, std::span<const JobType> types, int number, StopKind kind,
-const std::string& user) {
+              const std::string& user) {
   const fs::path folder = project.folder_of(number);
   const JobSummary job = summarise(folder);
   if (job.is_settled() && !FolderLock::holder(folder / kLockFile)) return;

@@ -33,11 +33,12 @@ std::optional<Recipe> find_recipe(const Project& project, int number);
 
 /// `kind` is kCancel, kKill or kFinish. A job that has settled is left as it is.
 void stop_job(const Project& project, std::span<const JobType> types, int number, StopKind kind,
-const std::string& user = current_user());
+              const std::string& user = current_user());
 
 /// Throws unless the job may be run again. Returns whether it must then start from the beginning.
 bool check_retry(const Project& project, int number);
-/// Queues a job again, whose recipe has been checked. With `afresh` it forgets its checkpoint and its outputs.
+/// Queues a job again, whose recipe has been checked. With `afresh` it forgets its checkpoint and its
+/// outputs.
 void requeue_job(const Project& project, int number, const Order& order, bool afresh);
 
 /// Lets the instance's scheduler know of the project and its open orders, as it must after a move.

@@ -96,7 +96,9 @@ std::string answer_appraisal(std::span<const JobType> types, const std::string& 
     const JobType& type = find_job_type(types, recipe.type);
     fence_process(json.at("fence").get<Fence>());
     check_recipe(*project, type, recipe);
-    const auto is_done = [&](int parent) { return summarise(project->folder_of(parent)).lets_children_start(); };
+    const auto is_done = [&](int parent) {
+      return summarise(project->folder_of(parent)).lets_children_start();
+    };
     if (json.at("wants_estimate") && std::ranges::all_of(recipe.parents(), is_done))
       answer["estimate"] = estimate_resources(type, request_from(*project, type, recipe, 0).record);
   } catch (const std::exception&) {

@@ -26,8 +26,8 @@ std::string_view take_between(std::string_view& text, std::string_view start, st
 GreyImage decoded(std::string_view base64) {
   std::string bytes(base64.size(), '\0');
   std::size_t size = 0;
-  sodium_base642bin(reinterpret_cast<unsigned char*>(bytes.data()), bytes.size(), base64.data(), base64.size(),
-                    nullptr, &size, nullptr, sodium_base64_VARIANT_ORIGINAL);
+  sodium_base642bin(reinterpret_cast<unsigned char*>(bytes.data()), bytes.size(), base64.data(),
+                    base64.size(), nullptr, &size, nullptr, sodium_base64_VARIANT_ORIGINAL);
   return decode_png(bytes.substr(0, size));
 }
 
@@ -44,7 +44,8 @@ void paste(const GreyImage& image, GreyImage& page, int left, int top, int width
         sum += image.pixels[std::size_t(std::clamp(y0 + i / span, 0, image.height - 1)) * image.width +
                             std::clamp(x0 + i % span, 0, image.width - 1)];
       }
-      page.pixels[std::size_t(top + y) * page.width + left + x] = static_cast<std::uint8_t>(sum / span / span);
+      page.pixels[std::size_t(top + y) * page.width + left + x] =
+          static_cast<std::uint8_t>(sum / span / span);
     }
   }
 }
@@ -74,11 +75,13 @@ std::string montage(std::string_view gallery) {
 
 std::string key_picture(std::string_view report_page) {
   std::string_view rest = report_page;
-  if (std::string png = montage(take_between(rest, R"(<div class="gallery")", "</figure>")); !png.empty()) return png;
+  if (std::string png = montage(take_between(rest, R"(<div class="gallery")", "</figure>")); !png.empty())
+    return png;
   const std::string_view figure = take_between(report_page, R"(<svg class="chart")", "</figure>");
   const std::size_t box = figure.find("viewBox"), end = figure.rfind("</svg>");
   if (box == std::string_view::npos || end == std::string_view::npos || end < box) return "";
-  return R"(<svg xmlns="http://www.w3.org/2000/svg" color="#3d8bdb" )" + std::string(figure.substr(box, end - box)) +
+  return R"(<svg xmlns="http://www.w3.org/2000/svg" color="#3d8bdb" )" +
+         std::string(figure.substr(box, end - box)) +
          "<style>text{fill:#8794a1;font:15px sans-serif}.middle{text-anchor:middle}.end{text-anchor:end}"
          ".axis,.reference{stroke:#8794a1}.line,.dots{fill:none;stroke:currentColor;stroke-width:4;"
          "stroke-linecap:round}.dots{stroke-width:9}.crowd{stroke-width:3}.bars{fill:currentColor}"

@@ -142,7 +142,7 @@ JobType group_exposures_job() {
                       .type = ParameterType::kText,
                       .help = "A folder with EPU's .xml or SerialEM's .mdoc for each exposure, at any depth.",
                       .is_path = true,
-.check = [](const std::string& text) { check_folder("--beam-shifts", text); }},
+                      .check = [](const std::string& text) { check_folder("--beam-shifts", text); }},
                      {.name = "groups",
                       .type = ParameterType::kInteger,
                       .help = "How many clusters of beam shifts to make.",

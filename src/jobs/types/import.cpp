@@ -183,7 +183,7 @@ std::vector<Parameter> exposure_parameters() {
        .help =
            "A folder with EPU's .xml or SerialEM's .mdoc files at any depth, or one .mdoc of many movies.",
        .automatic = "beside each file",
-.is_path = true},
+       .is_path = true},
       whole("groups", "How many exposure groups to make of the beam shifts; 1 for none.",
             "as many as stand apart", 1, kMaxClusters)};
 }
@@ -207,7 +207,7 @@ std::vector<Parameter> parameters() {
       {.name = "stacks",
        .type = ParameterType::kText,
        .help = "The folder that the stacks were moved to. Any trailing part of their paths may lie in it.",
-.is_path = true,
+       .is_path = true,
        .check = [](const std::string& text) { check_folder("--stacks", text); }},
       optics("alignment-pixel-size",
              "The pixel size in which an early CryoSPARC measured shifts without recording it.", "Å", 0.05,

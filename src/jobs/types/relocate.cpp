@@ -63,7 +63,7 @@ JobType relocate_job() {
                           .help = "The folder that the data was moved to.",
                           .required = true,
                           .is_path = true,
-.check = [](const std::string& text) { check_folder("--to", text); }}},
+                          .check = [](const std::string& text) { check_folder("--to", text); }}},
           .outputs = {particles_output()},
           .run = run};
 }

@@ -93,7 +93,8 @@ ProjectEntry& Directory::add_project(const fs::path& root, const std::string& ti
 Fence Directory::fence_of(const User& user, const Instance& instance) const {
   Fence fence{.folders = folders, .barred = {instance.folder()}, .admits_any_project = user.is_admin};
   for (const ProjectEntry& entry : projects) {
-    if (!user.is_admin && entry.role_of(user) != Role::kNone) fence.projects.push_back(project_key(entry.root));
+    if (!user.is_admin && entry.role_of(user) != Role::kNone)
+      fence.projects.push_back(project_key(entry.root));
   }
   return fence;
 }

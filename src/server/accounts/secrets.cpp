@@ -50,7 +50,8 @@ std::string hash_password(const std::string& password) {
 
 bool password_matches(const std::string& hash, const std::string& password) {
   prepare_sodium();
-  if (!hash.empty()) return crypto_pwhash_argon2id_str_verify(hash.c_str(), password.data(), password.size()) == 0;
+  if (!hash.empty())
+    return crypto_pwhash_argon2id_str_verify(hash.c_str(), password.data(), password.size()) == 0;
   hash_password(password);
   return false;
 }

@@ -143,7 +143,6 @@ schemas:
     chosen: Choice{}
     warnings: string[]
     fallbacks: Failure[] -- Why it left a GPU.
-    children: string[]
     next: NextJob[] -- The jobs that usually follow.
     micrographs: string|null -- Its own, or its nearest ancestor's.
   Setting: string|number|boolean|integer[]|null

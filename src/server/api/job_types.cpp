@@ -50,7 +50,8 @@ Json parameter_schema(const Parameter& parameter) {
   Json& limited = schema.contains("items") ? schema["items"] : schema;
   if (parameter.minimum) limited["minimum"] = *parameter.minimum;
   if (parameter.maximum) limited["maximum"] = *parameter.maximum;
-  if (!parameter.choices.empty() && parameter.type == ParameterType::kText) schema["enum"] = parameter.choices;
+  if (!parameter.choices.empty() && parameter.type == ParameterType::kText)
+    schema["enum"] = parameter.choices;
   if (!parameter.default_value.empty() && parameter.type != ParameterType::kIntegers)
     schema["default"] = parse_value(parameter, parameter.default_value);
   schema["description"] = parameter.help + (parameter.unit.empty() ? "" : " In " + parameter.unit + ".");
@@ -111,7 +112,8 @@ Json job_schema(const JobType& type, const Json& new_job) {
   Json inputs = schema_from(Json::object(), {}), parameters = inputs, schema = new_job;
   for (const Input& input : type.inputs) {
     const char* name = input.repeatable || input.takes_files ? "Sources" : "Path";
-    inputs["properties"][input.name] = {{"$ref", std::string(kSchemaPrefix) + name}, {"description", input.help}};
+    inputs["properties"][input.name] = {{"$ref", std::string(kSchemaPrefix) + name},
+                                        {"description", input.help}};
     if (!input.optional) inputs["required"].push_back(input.name);
   }
   for (const Parameter& parameter : all_parameters(type)) {
@@ -146,7 +148,8 @@ Recipe recipe_from_json(const Project& project, std::span<const JobType> types, 
     for (const Json& source : sources) recipe.inputs[name].push_back(source_text(project, source));
     const Input& input = *std::ranges::find(type.inputs, name, &Input::name);
     if (sources.size() > 1 && !input.repeatable && !input.takes_files)
-      throw InputError(name, "takes one source, and is given several", "Combine them first, with a join job.");
+      throw InputError(name, "takes one source, and is given several",
+                       "Combine them first, with a join job.");
   }
   return recipe;
 }

@@ -17,8 +17,8 @@ Json job_type_json(const JobType& type);
 /// NewJob, narrowed to one type.
 Json job_schema(const JobType& type, const Json& new_job);
 
-/// Takes in values by name, as a shell would have them typed. Null removes one. Throws InputError if a name is
-/// not among `known`.
+/// Takes in values by name, as a shell would have them typed. Null removes one. Throws InputError if a name
+/// is not among `known`.
 void set_parameters(Recipe& recipe, const Json& values, std::span<const Parameter> known);
 /// From a NewJob. Throws InputError if a name is unknown, but checks no value.
 Recipe recipe_from_json(const Project& project, std::span<const JobType> types, const Json& job);

@@ -25,7 +25,8 @@ Json ranged(const std::string& type, const std::string& range) {
 }
 
 Json term_schema(const std::string& term) {
-  if (term.ends_with("[]")) return {{"type", "array"}, {"items", term_schema(term.substr(0, term.size() - 2))}};
+  if (term.ends_with("[]"))
+    return {{"type", "array"}, {"items", term_schema(term.substr(0, term.size() - 2))}};
   if (term.ends_with("{}"))
     return {{"type", "object"}, {"additionalProperties", term_schema(term.substr(0, term.size() - 2))}};
   const std::vector<std::string> parts = split_at(term, "()");
@@ -114,14 +115,16 @@ class Checker {
 
   std::string expected(const Json& given) const {
     const Json& schema = resolved(given);
-    if (schema.contains("enum")) return "one of " + join(schema["enum"].get<std::vector<std::string>>(), ", ");
+    if (schema.contains("enum"))
+      return "one of " + join(schema["enum"].get<std::vector<std::string>>(), ", ");
     if (!schema.contains("anyOf")) return "of type " + schema["type"].get<std::string>();
     std::vector<std::string> choices;
     for (const Json& one : schema["anyOf"]) choices.push_back(expected(one));
     return join(choices, ", or ");
   }
 
-  static void check_range(double value, double least, double most, const std::string& place, const char* unit) {
+  static void check_range(double value, double least, double most, const std::string& place,
+                          const char* unit) {
     if (value < least) refuse(place, formatted("must be at least {}{}", least, unit));
     if (value > most) refuse(place, formatted("must be at most {}{}", most, unit));
   }

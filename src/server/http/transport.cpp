@@ -144,7 +144,8 @@ class Connection : public std::enable_shared_from_this<Connection> {
     }
     waiting_since_ = Clock::time_point::max();
     stream_ = response.stream;
-    const bool keeps_alive = parser.is_done() && parser.get().version() > 10 && parser.keep_alive() && !stream_;
+    const bool keeps_alive =
+        parser.is_done() && parser.get().version() > 10 && parser.keep_alive() && !stream_;
     const bool wants_body = !parser.is_header_done() || parser.get().method() != http::verb::head;
     co_return co_await send(response, keeps_alive, wants_body) && keeps_alive;
   }
@@ -174,7 +175,8 @@ class Connection : public std::enable_shared_from_this<Connection> {
                     .local = address_text(socket_.local_endpoint())};
     if (request.method == "HEAD") request.method = "GET";
     for (const auto& field : parser.get()) {
-      const auto [known, is_new] = request.headers.try_emplace(lower_case(field.name_string()), field.value());
+      const auto [known, is_new] =
+          request.headers.try_emplace(lower_case(field.name_string()), field.value());
       if (!is_new) known->second += (known->first == "cookie" ? "; " : ", ") + std::string(field.value());
     }
     return request;
@@ -312,10 +314,12 @@ class Transport::Listener {
  public:
   Listener(const std::string& address, int port, int ports) {
     boost::system::error_code error;
-    const asio::ip::address ip = asio::ip::make_address(address == "localhost" ? "127.0.0.1" : address, error);
+    const asio::ip::address ip =
+        asio::ip::make_address(address == "localhost" ? "127.0.0.1" : address, error);
     if (error)
       throw InputError("--listen", "'" + address + "' is no IP address", "For every network, give 0.0.0.0.");
-    for (int next = port; next == port || (error == asio::error::address_in_use && next < port + ports); ++next)
+    for (int next = port; next == port || (error == asio::error::address_in_use && next < port + ports);
+         ++next)
       error = try_to_listen({ip, static_cast<std::uint16_t>(next)});
     if (!error) return;
     throw InputError(formatted("port {} of {}", port, address), "cannot be opened: " + error.message(),

@@ -36,7 +36,8 @@ User new_user(const Json& body, bool is_admin) {
   const auto is_plain = [](char c) { return std::isalnum(static_cast<unsigned char>(c)) != 0; };
   const auto is_allowed = [&](char c) { return is_plain(c) || c == '.' || c == '_' || c == '@' || c == '-'; };
   if (!is_plain(name.front()) || !std::ranges::all_of(name, is_allowed))
-    throw InputError(name, "cannot be a user's name", "Use letters, digits and . _ @ -, and start with a letter.");
+    throw InputError(name, "cannot be a user's name",
+                     "Use letters, digits and . _ @ -, and start with a letter.");
   return {name, hash_password(body.at("password")), is_admin, utc_now()};
 }
 
@@ -70,9 +71,9 @@ std::string add_credential(Directory& directory, Credential& credential) {
 }
 
 Response with_cookie(const Call& call, Response response, const std::string& secret) {
-  response.headers["Set-Cookie"] =
-      formatted("{}={}; Path=/; Max-Age={}; HttpOnly; SameSite=Strict{}", call.service.cookie_name, secret,
-                secret.empty() ? 0 : kSessionDays * 86400, call.service.site.is_secure(call.request) ? "; Secure" : "");
+  response.headers["Set-Cookie"] = formatted(
+      "{}={}; Path=/; Max-Age={}; HttpOnly; SameSite=Strict{}", call.service.cookie_name, secret,
+      secret.empty() ? 0 : kSessionDays * 86400, call.service.site.is_secure(call.request) ? "; Secure" : "");
   return response;
 }
 
@@ -101,7 +102,8 @@ bool is_password_of(Call& call, const std::string& name, const std::string& pass
 
 Response set_up(Call& call) {
   const User user = new_user(call.body, true);
-  const std::vector<std::string> folders = checked_folders(call.body.value("folders", std::vector<std::string>()));
+  const std::vector<std::string> folders =
+      checked_folders(call.body.value("folders", std::vector<std::string>()));
   // One thread serves this route, so the token cannot be used between the check and the end.
   if (call.service.setup_hash.empty()) throw HttpError(401, "the link", "has been used", "Sign in.");
   call.service.accounts.update([&](Directory& directory) {
@@ -127,7 +129,8 @@ Response sign_in(Call& call) {
 
 Response sign_out(Call& call) {
   call.service.accounts.update([&](Directory& directory) {
-    std::erase_if(directory.credentials, [&](const Credential& one) { return one.id == call.credential->id; });
+    std::erase_if(directory.credentials,
+                  [&](const Credential& one) { return one.id == call.credential->id; });
   });
   return with_cookie(call, {}, "");
 }
@@ -146,7 +149,8 @@ Response change_password(Call& call) {
 }
 
 bool may_see(const Call& call, const Credential& token) {
-  return !token.is_session() && !token.has_expired() && (call.user->is_admin || token.user == call.user->name);
+  return !token.is_session() && !token.has_expired() &&
+         (call.user->is_admin || token.user == call.user->name);
 }
 
 Response list_tokens(Call& call) {
@@ -197,8 +201,9 @@ Response change_user(Call& call) {
     json = user_json(user);
     if (hash.empty()) return;
     user.password_hash = hash;
-    std::erase_if(directory.credentials,
-                  [&](const Credential& one) { return one.user == user.name && one.id != call.credential->id; });
+    std::erase_if(directory.credentials, [&](const Credential& one) {
+      return one.user == user.name && one.id != call.credential->id;
+    });
   });
   return json_response(json);
 }

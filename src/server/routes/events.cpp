@@ -21,7 +21,8 @@ Events poll_jobs(Catalog catalog, std::map<int, JobText>& known) {
   for (const JobSummary& job : catalog.all()) {
     std::error_code absent;
     JobText& text = now[job.number] = {json_text(job_json(job, catalog.activity(job)))};
-    if (!job.is_settled()) text.log_bytes = file_size(catalog.project().folder_of(job.number) / kEventsFile, absent);
+    if (!job.is_settled())
+      text.log_bytes = file_size(catalog.project().folder_of(job.number) / kEventsFile, absent);
     const auto earlier = known.extract(job.number);
     if (!earlier || earlier.mapped() != text) changed.push_back(text.json);
   }
@@ -37,7 +38,8 @@ Events poll_instance(const Service& service, std::string& queue, std::vector<Pro
   const std::string status = json_text(status_json(service.instance));
   if (std::exchange(queue, status) != status) events.push_back({"queue", "{}"});
   const std::shared_ptr<const Directory> directory = service.accounts.now();
-  if (std::exchange(projects, directory->projects) != directory->projects) events.push_back({"projects", "{}"});
+  if (std::exchange(projects, directory->projects) != directory->projects)
+    events.push_back({"projects", "{}"});
   return events;
 }
 
@@ -62,10 +64,10 @@ Response watch_project(Call& call) {
 }
 
 Response watch_instance(Call& call) {
-  return stream_response(
-      call, [&service = call.service, queue = std::string(), projects = std::vector<ProjectEntry>()]() mutable {
-        return poll_instance(service, queue, projects);
-      });
+  return stream_response(call, [&service = call.service, queue = std::string(),
+                                projects = std::vector<ProjectEntry>()]() mutable {
+    return poll_instance(service, queue, projects);
+  });
 }
 
 }  // namespace

@@ -91,8 +91,8 @@ Response finish_upload(Call& call) {
   take_piece(call, "");
   OutputFile& file = *call.upload->file;
   file.commit();
-  return json_response(
-      {{"path", file.path().lexically_relative(call.entry->root).native()}, {"bytes", file_size(file.path())}});
+  return json_response({{"path", file.path().lexically_relative(call.entry->root).native()},
+                        {"bytes", file_size(file.path())}});
 }
 
 }  // namespace

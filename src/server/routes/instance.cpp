@@ -102,8 +102,9 @@ Response get_doctor(Call& call) {
 }  // namespace
 
 Handlers instance_routes() {
-  return {{"listJobTypes", {list_job_types}}, {"getOpenApi", {get_openapi}}, {"getQueue", {get_queue}},
-          {"enableGpu", {enable}},            {"listCaches", {list_caches}}, {"emptyCache", {clear_cache}},
+  return {{"listJobTypes", {list_job_types}}, {"getOpenApi", {get_openapi}},
+          {"getQueue", {get_queue}},          {"enableGpu", {enable}},
+          {"listCaches", {list_caches}},      {"emptyCache", {clear_cache}},
           {"getDoctor", {get_doctor}}};
 }
 

@@ -50,7 +50,8 @@ Response estimate(Call& call) {
   } catch (const InputError&) {
     problem = failure_json(current_failure("the job"));
   }
-  return json_response({{"problem", problem}, {"memory", needs ? Json(needs->memory_bytes) : Json()},
+  return json_response({{"problem", problem},
+                        {"memory", needs ? Json(needs->memory_bytes) : Json()},
                         {"memory_each_thread", needs ? Json(needs->bytes_each_thread) : Json()},
                         {"threads", needs && needs->most_threads > 0 ? Json(needs->most_threads) : Json()},
                         {"cache", needs ? Json(needs->cache_bytes) : Json()}});
@@ -67,7 +68,8 @@ Response cancel_job(Call& call) {
   if (keeps && is_now) throw InputError("keep", "cannot go with now", "Give one of them.");
   const StopKind unless_kept = is_now ? StopKind::kKill : StopKind::kCancel;
   const FenceScope none(nullptr);
-  stop_job(call.project(), call.service.types, number, keeps ? StopKind::kFinish : unless_kept, call.user->name);
+  stop_job(call.project(), call.service.types, number, keeps ? StopKind::kFinish : unless_kept,
+           call.user->name);
   return job_response(call, number);
 }
 
@@ -78,7 +80,8 @@ Response retry_job(Call& call) {
   const bool afresh = check_retry(project, number) || call.body.value("afresh", false);
   Recipe recipe = recipe_of(project, number);
   std::vector<Parameter> changeable = shared_parameters();
-  std::erase_if(changeable, [](const Parameter& one) { return std::ranges::count(kMachineFlags, one.name) == 0; });
+  std::erase_if(changeable,
+                [](const Parameter& one) { return std::ranges::count(kMachineFlags, one.name) == 0; });
   set_parameters(recipe, call.body.value("parameters", Json::object()), changeable);
   const Order earlier = read_order_if_whole(project.folder_of(number)).value_or(Order());
   const QueuePlace place = place_for(call, earlier.place, recipe);
@@ -92,7 +95,8 @@ Response remove_job(Call& call) {
   const int number = call.job();
   const FenceScope none(nullptr);
   Catalog catalog = call.catalog();
-  const std::vector<Removal> plan = plan_removal(catalog, kKind, {number}, call.query.value("downstream", false));
+  const std::vector<Removal> plan =
+      plan_removal(catalog, kKind, {number}, call.query.value("downstream", false));
   if (call.query.value("dry_run", false)) return json_response(removal_json(plan, false));
   try {
     check_removal(plan);

@@ -8,6 +8,7 @@
 #include "engine/queue/actions.hpp"
 #include "jobs/text.hpp"
 #include "server/call.hpp"
+#include "server/shared_work.hpp"
 
 namespace frazil::server {
 namespace {
@@ -15,12 +16,15 @@ namespace {
 namespace fs = std::filesystem;
 
 Response list_jobs(Call& call) {
-  const FenceScope none(nullptr);
-  Catalog catalog = call.catalog();
-  announce(catalog.project(), call.service.instance, catalog.all());
-  Json jobs = Json::array();
-  for (const JobSummary& job : catalog.all()) jobs.push_back(job_json(job, catalog.activity(job)));
-  return json_response(jobs);
+  static SharedWork<Response> lists;
+  return *lists.get(call.entry->root, [&] {
+    const FenceScope none(nullptr);
+    Catalog catalog = call.catalog();
+    announce(catalog.project(), call.service.instance, catalog.all());
+    Json jobs = Json::array();
+    for (const JobSummary& job : catalog.all()) jobs.push_back(job_json(job, catalog.activity(job)));
+    return json_response(jobs);
+  });
 }
 
 Response list_sources(Call& call) {
@@ -83,7 +87,8 @@ Json record_json(const JobRecord& record) {
   }
   for (const Incident& incident : record.incidents) warnings.push_back(incident.text());
   for (const Fallback& one : record.fallbacks) {
-    if (one.next != NextDevice::kNone) fallbacks.push_back(failure_json({one.subject, one.cause, one.remedy}));
+    if (one.next != NextDevice::kNone)
+      fallbacks.push_back(failure_json({one.subject, one.cause, one.remedy}));
   }
   return {{"device", or_null(record.gpus.empty() ? record.device : record.gpus.front().name)},
           {"results", results},
@@ -98,24 +103,23 @@ Response get_job(Call& call) {
   const FenceScope none(nullptr);
   Catalog catalog = call.catalog();
   const fs::path folder = catalog.project().folder_of(number);
-  Json children = Json::array(), next = Json::array();
-  for (const JobSummary& job : catalog.all()) {
-    if (std::ranges::count(job.parents, number) > 0) children.push_back(job_name(job.number));
-  }
+  Json next = Json::array();
+
   for (const NextJob& job : next_jobs(catalog, number))
     next.push_back({{"label", job.label}, {"recipe", recipe_json(job.recipe)}});
   const std::optional<Recipe> recipe = find_recipe(catalog.project(), number);
 
   Json json = job_json(catalog.at(number), catalog.activity(catalog.at(number)));
   json.update(record_json(record_if_whole(folder)));
-  json.update(Json{{"recipe", recipe ? recipe_json(*recipe) : Json()},
-                   {"command", recipe ? shell_text(recipe->command()) : ""},
-                   {"folder", folder.native()},
-                   {"outputs", outputs_of(catalog, number)},
-                   {"files", files_json(folder)},
-                   {"children", children},
-                   {"next", next},
-                   {"micrographs", or_null(nearest_source(catalog, number, DataKind::kMicrographs, "micrographs"))}});
+  json.update(
+      Json{{"recipe", recipe ? recipe_json(*recipe) : Json()},
+           {"command", recipe ? shell_text(recipe->command()) : ""},
+           {"folder", folder.native()},
+           {"outputs", outputs_of(catalog, number)},
+           {"files", files_json(folder)},
+
+           {"next", next},
+           {"micrographs", or_null(nearest_source(catalog, number, DataKind::kMicrographs, "micrographs"))}});
   return json_response(json);
 }
 
@@ -132,14 +136,16 @@ LogLine line_of(const Event& event) {
   if (const auto* wait = std::get_if<WaitEvent>(&event))
     return {"note", "Waiting for a GPU. " + join(wait->holders, " ")};
   if (const auto* one = std::get_if<ChoiceEvent>(&event))
-    return {"note", "Chose " + one->name + " " + with_unit(one->value.rounded_text(), one->unit) + ": " + one->reason};
+    return {"note", "Chose " + one->name + " " + with_unit(one->value.rounded_text(), one->unit) + ": " +
+                        one->reason};
   if (const auto* one = std::get_if<ResultEvent>(&event); one != nullptr && !one->label.empty())
     return {"note", one->label + ": " + with_unit(one->value.rounded_text(), one->unit)};
   if (const auto* one = std::get_if<Fallback>(&event))
     return {"warning", one->title() + ". " + one->subject + ": " + one->cause + ". " + one->remedy};
   if (const auto* one = std::get_if<Failure>(&event))
     return {"error", one->subject + ": " + one->cause + ". " + one->remedy};
-  if (const auto* end = std::get_if<EndEvent>(&event)) return {"step", "Ended: " + std::string(state_name(end->state))};
+  if (const auto* end = std::get_if<EndEvent>(&event))
+    return {"step", "Ended: " + std::string(state_name(end->state))};
   return {};
 }
 
@@ -154,7 +160,8 @@ Response get_log(Call& call) {
       if (++counts[event.value("title", "")] <= kMostEachTitle) plots.push_back(std::move(event));
     } else if (event["event"] != "progress" && lines.size() < kMostLines) {
       const LogLine line = line_of(parse_event(text).value_or(StartEvent()));
-      if (!line.text.empty()) lines.push_back({{"time", event["time"]}, {"level", line.level}, {"text", line.text}});
+      if (!line.text.empty())
+        lines.push_back({{"time", event["time"]}, {"level", line.level}, {"text", line.text}});
     }
   }
   std::reverse(lines.begin(), lines.end());
@@ -165,7 +172,10 @@ Response get_log(Call& call) {
 }  // namespace
 
 Handlers jobs_routes() {
-  return {{"listJobs", {list_jobs}}, {"listSources", {list_sources}}, {"getJob", {get_job}}, {"getLog", {get_log}}};
+  return {{"listJobs", {list_jobs}},
+          {"listSources", {list_sources}},
+          {"getJob", {get_job}},
+          {"getLog", {get_log}}};
 }
 
 }  // namespace frazil::server

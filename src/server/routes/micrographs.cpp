@@ -21,7 +21,8 @@ namespace {
 
 namespace fs = std::filesystem;
 constexpr auto kKind = ExposureKind::kMicrographs;
-constexpr const char *kName = "rlnMicrographName", *kScore = "rlnAutopickFigureOfMerit", *kPower = "frazilPickPower";
+constexpr const char *kName = "rlnMicrographName", *kScore = "rlnAutopickFigureOfMerit",
+                     *kPower = "frazilPickPower";
 
 struct Micrographs {
   std::string source;
@@ -50,7 +51,8 @@ Micrograph micrograph_of(const Call& call) {
   const std::size_t row = index_in_path(call, "row", rows.rows());
   const std::string name = rows.text(kName, row);
   const std::optional<fs::path> file = PathSearch(all.file, call.entry->root).find(name);
-  if (!file) throw HttpError(404, name, "was not found where you may read", "Restore it, or use a relocate job.");
+  if (!file)
+    throw HttpError(404, name, "was not found where you may read", "Restore it, or use a relocate job.");
   const auto group = static_cast<std::size_t>(rows.integer("rlnOpticsGroup", row) - 1);
   return {name, *file, all.table->optics.number(exposure_pixel_label(kKind), group)};
 }
@@ -95,7 +97,8 @@ std::shared_ptr<const Picks> picks_in(const fs::path& file) {
   return memo.get(file, "", [&] {
     Picks picks;
     const std::vector<Table> blocks = read_star(file);
-    const auto block = std::ranges::find_if(blocks, [](const Table& one) { return one.has("rlnCoordinateX"); });
+    const auto block =
+        std::ranges::find_if(blocks, [](const Table& one) { return one.has("rlnCoordinateX"); });
     if (block == blocks.end() || !block->has(kName)) return picks;
     for (const char* label : {"rlnCoordinateX", "rlnCoordinateY", kScore, kPower}) {
       if (block->has(label)) picks.rows.set(block->column(label));
@@ -149,8 +152,9 @@ Response get_micrograph_picture(Call& call) {
   const int size = call.query.value("size", 1024);
   const double blur = call.query.value("blur", 0.0);
   const std::string variant = formatted("{} {} {}", size, blur, micrograph.pixel_size);
-  return picture_response(
-      call, "image/png", *picture_memo().get(micrograph.file, variant, [&] { return draw(micrograph, size, blur); }));
+  return picture_response(call, "image/png", *picture_memo().get(micrograph.file, variant, [&] {
+    return draw(micrograph, size, blur);
+  }));
 }
 
 Response sample_picks(Call& call) {

@@ -35,7 +35,8 @@ bool is_listed(const Directory& directory, const std::string& root) {
 void list_queued_projects(Call& call) {
   const FenceScope none(nullptr);
   for (const fs::path& root : call.service.instance.projects()) {
-    if (is_listed(*call.directory, root) || std::ranges::count(call.directory->unlisted, root.native()) > 0) continue;
+    if (is_listed(*call.directory, root) || std::ranges::count(call.directory->unlisted, root.native()) > 0)
+      continue;
     std::error_code unreadable;
     if (!exists(root / kProjectFile, unreadable)) continue;
     call.service.accounts.update([&](Directory& directory) {
@@ -89,9 +90,12 @@ fs::path claim_usual_folder(const Call& call, const std::string& title) {
 void check_chosen_folder(const Call& call, const fs::path& folder) {
   if (call.user->is_admin && Project::at(folder)) return;
   if (lies_in_a_project(folder)) throw InputError(folder, "lies in a project", "Choose a folder outside it.");
-  const auto would_hold = [&](const std::string& allowed) { return (allowed + "/").starts_with((folder / "").native()); };
+  const auto would_hold = [&](const std::string& allowed) {
+    return (allowed + "/").starts_with((folder / "").native());
+  };
   if (std::ranges::any_of(call.directory->folders, would_hold))
-    throw InputError(folder, "is or holds a folder that all users share", "Choose a new folder beneath that.");
+    throw InputError(folder, "is or holds a folder that all users share",
+                     "Choose a new folder beneath that.");
   if (!call.user->is_admin && exists(folder) && !is_empty(folder))
     throw InputError(folder, "is not empty", "Choose a new folder, or ask an administrator.");
 }
@@ -117,7 +121,8 @@ ProjectEntry make_project(Call& call, const Json& wish) {
 Response create_demo(Call& call) {
   QueuePlace place = place_for(call, {}, {});
   const ProjectEntry entry = make_project(
-      call, {{"title", "Demo"}, {"description", "Simulated movies, taken to a map with no choice made by hand."}});
+      call,
+      {{"title", "Demo"}, {"description", "Simulated movies, taken to a map with no choice made by hand."}});
   const FenceScope none(nullptr);
   const Project project = Project::create(entry.root);
   place.fence->projects.push_back(project_key(entry.root));
@@ -160,7 +165,8 @@ Response unshare(Call& call) {
 
 Response unlist_project(Call& call) {
   call.service.accounts.update([&](Directory& directory) {
-    if (std::erase_if(directory.projects, [&](const ProjectEntry& one) { return one.id == call.entry->id; }) > 0)
+    if (std::erase_if(directory.projects, [&](const ProjectEntry& one) { return one.id == call.entry->id; }) >
+        0)
       directory.unlisted.push_back(call.entry->root);
   });
   return {};
@@ -170,8 +176,9 @@ Response unlist_project(Call& call) {
 
 Handlers projects_routes() {
   return {{"listProjects", {list_projects}},
-          {"createProject",
-           {[](Call& call) { return json_response(project_json(make_project(call, call.body), *call.user)); }}},
+          {"createProject", {[](Call& call) {
+             return json_response(project_json(make_project(call, call.body), *call.user));
+           }}},
           {"createDemo", {create_demo}},
           {"getProject", {[](Call& call) { return json_response(project_json(*call.entry, *call.user)); }}},
           {"changeProject", {change_project}},

@@ -7,6 +7,7 @@
 #include "formats/star.hpp"
 #include "formats/table_export.hpp"
 #include "host/system_files.hpp"
+#include "jobs/picks_input.hpp"
 #include "jobs/report/html.hpp"
 #include "jobs/report/key_picture.hpp"
 #include "jobs/stored_classes.hpp"
@@ -70,7 +71,8 @@ Response get_table(Call& call) {
   Json names = Json::array(), columns = Json::object();
   for (const Table& one : *blocks) names.push_back(one.name);
   for (const Column& column : part.columns()) columns[column.name()] = cells_json(column);
-  return json_response({{"block", block.name}, {"blocks", names}, {"rows", block.rows()}, {"columns", std::move(columns)}});
+  return json_response(
+      {{"block", block.name}, {"blocks", names}, {"rows", block.rows()}, {"columns", std::move(columns)}});
 }
 
 Response get_map(Call& call) {
@@ -81,7 +83,8 @@ Response get_map(Call& call) {
   const Shape shape = reader.header().shape();
   const int size = call.query.value("size", shape.nx);
   if (shape.nx <= size || shape != Shape::cube(shape.nx)) return file_response(file);
-  if (shape.nx > kWidest) throw InputError(file, "is over 1,024 voxels wide", "Download it, or crop it with edit-map.");
+  if (shape.nx > kWidest)
+    throw InputError(file, "is over 1,024 voxels wide", "Download it, or crop it with edit-map.");
 
   static std::mutex one_at_a_time;  // It takes several times the map's memory.
   const std::scoped_lock lock(one_at_a_time);
@@ -94,11 +97,28 @@ Response get_map(Call& call) {
   return response;
 }
 
+Picture middle_of(const Picture& square, double share) {
+  const int margin = static_cast<int>((square.width - 1) * (1 - share) / 2), side = square.width - 2 * margin;
+  Picture middle{side, side};
+  for (std::ptrdiff_t y = margin; y < margin + side; ++y)
+    std::copy_n(square.values.begin() + y * square.width + margin, side, std::back_inserter(middle.values));
+  return middle;
+}
+
 std::shared_ptr<const std::vector<StoredClass>> classes_of(const Call& call) {
+  constexpr double kRoomRoundClass = 1.4;  // diameters
   static Memo<std::vector<StoredClass>> memo(200'000'000);
   const fs::path folder = call.job_folder();
   if (!exists(folder / "classes.mrcs")) not_found(call.path.at("job"), "finished 2D classification");
-  return memo.get(folder / "classes.mrcs", "", [&] { return read_stored_classes(folder); });
+  const fs::path stack = folder / "classes.mrcs";
+  return memo.get(stack, "", [&] {
+    std::vector<StoredClass> classes = read_stored_classes(folder);
+    const MrcHeader header = MrcReader(stack).header();
+    const double diameter = earlier_diameter({stack, call.entry->root, ""}).value_or(INFINITY);
+    const double share = std::fmin(1, kRoomRoundClass * diameter / (header.pixel_size() * header.stored.nx));
+    for (StoredClass& one : classes) one.average = middle_of(one.average, share);
+    return classes;
+  });
 }
 
 Response list_classes(Call& call) {
@@ -116,7 +136,8 @@ Response list_classes(Call& call) {
 
 Response get_class_picture(Call& call) {
   const std::shared_ptr<const std::vector<StoredClass>> classes = classes_of(call);
-  const auto found = std::ranges::find(*classes, index_in_path(call, "number", SIZE_MAX), &StoredClass::number);
+  const auto found =
+      std::ranges::find(*classes, index_in_path(call, "number", SIZE_MAX), &StoredClass::number);
   if (found == classes->end()) not_found(call.path.at("number"), "class of this job");
   return picture_response(call, "image/png", picture_png(found->average));
 }

@@ -16,7 +16,18 @@ export const queries: QueryClient = new QueryClient({
 });
 
 const CHANGEABLE: unknown[] = [
-  "listProjects", "getProject", "listJobs", "getJob", "getLog", "listSources", "getQueue", "getSession", "listUsers", "listTokens", "getFolders", "listCaches",
+  "listProjects",
+  "getProject",
+  "listJobs",
+  "getJob",
+  "getLog",
+  "listSources",
+  "getQueue",
+  "getSession",
+  "listUsers",
+  "listTokens",
+  "getFolders",
+  "listCaches",
 ] satisfies Id[];
 
 /** Asks again for whatever may have changed or has failed, but not for finished results. */

@@ -21,7 +21,7 @@ import { candidates, draftFrom, jobFrom, lacking } from "./draft";
 import { InputField, ParameterField } from "./fields";
 
 /** A declaration lists the usual parameters first. */
-const USUAL = 6;
+const USUAL = 5;
 
 function Needs({ type, estimate }: { type: JobType; estimate: Estimate }) {
   const { problem, memory, memory_each_thread: each, threads, cache } = estimate;
@@ -87,7 +87,7 @@ export function JobForm({
     ));
   const isUsual = (one: Parameter, i: number) =>
     i < USUAL ||
-    type.parameters.length < USUAL + 3 ||
+    type.parameters.length < USUAL + 4 ||
     one.required ||
     search.has(`--${one.name}`) ||
     /^(diameter|symmetry)$/.test(one.name);

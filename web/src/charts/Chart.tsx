@@ -39,7 +39,7 @@ function SeriesFrame({ plot, hidden, zoom, ...view }: { plot: SeriesPlot; hidden
     <Frame label={plot.title} x={plot.x} y={plot.y} {...{ box, read }} {...view}>
       {(scales) => (
         <>
-          {shown.map(({ style, x, y, colour }, i) => (
+          {shown.toReversed().map(({ style, x, y, colour }, i) => (
             <g key={i}>
               {style !== "points" && <Line {...{ x, y, colour, scales }} dashed={style === "dashed"} />}
               {style.endsWith("points") && <Dots {...{ x, y, colour, scales }} />}

@@ -1,5 +1,6 @@
 import { ArrowRight } from "lucide-react";
 import { Link } from "react-router";
+import { useApi } from "../api/hooks";
 import { useProject } from "../projects/context";
 import { Copyable } from "../ui/controls";
 import { FailureNotice, Notice, Prose } from "../ui/feedback";
@@ -33,18 +34,11 @@ function Sources({ sources }: { sources: string[] }) {
 function Next() {
   const { job } = useJob();
   const { canEdit, builderFor } = useProject();
-  const links = [
-    ...toolsOf(job).map(({ path, label }) => ({ label, to: path })),
-    ...job.next.filter(() => canEdit).map(({ label, recipe }) => ({ label, to: builderFor(recipe) })),
-  ];
-  // Curating and picking by hand are for when there is a fit to go by.
-  if (job.next.some(({ recipe }) => recipe.type === "ctf" || recipe.type === "pick") && job.type !== "ctf")
-    links.push(
-      ...links.splice(
-        0,
-        toolsOf(job).filter(({ path }) => path === "curate" || path === "pick-by-hand").length,
-      ),
-    );
+  const tools = toolsOf(job).map(({ path, label }) => ({ label, to: path }));
+  // Curating is the usual step only once there are fits to go by, and picking by hand never is.
+  const isRare = ({ to }: { to: string }) => to === "pick-by-hand" || (to === "curate" && job.type !== "ctf");
+  const jobs = canEdit ? job.next.map(({ label, recipe }) => ({ label, to: builderFor(recipe) })) : [];
+  const links = [...tools.filter((tool) => !isRare(tool)), ...jobs, ...tools.filter(isRare)];
   if (links.length === 0) return null;
   return (
     <Panel title="Next">
@@ -60,7 +54,9 @@ function Next() {
 }
 
 function Details() {
-  const { job } = useJob();
+  const { job, at } = useJob();
+  const all = useApi("listJobs", { project: at.project }).data ?? [];
+  const children = all.filter(({ parents }) => parents.includes(job.id)).map(({ id }) => id);
   const { inputs = {}, parameters = {} } = job.recipe ?? {};
   return (
     <Panel title="Details">
@@ -76,7 +72,7 @@ function Details() {
               {text}
             </span>,
           ]),
-          ["Used by", job.children.length > 0 && <Sources sources={job.children} />],
+          ["Used by", children.length > 0 && <Sources sources={children} />],
           ["Lane", job.lane],
           ["Host", job.host],
           ["Device", job.device === "cpu" ? "CPU" : job.device],

@@ -40,9 +40,7 @@ const Card = memo(function Card({ job }: { job: Job }) {
           <StateBadge job={job} />
           <Tags tags={job.tags} />
           <small className="push">
-            {[job.title && typeName(job.type), job.seconds > 0 && duration(job.seconds)]
-              .filter(Boolean)
-              .join(" · ")}
+            {[job.title && job.type, job.seconds > 0 && duration(job.seconds)].filter(Boolean).join(" · ")}
           </small>
         </div>
       </div>

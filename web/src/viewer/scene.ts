@@ -1,7 +1,9 @@
 // All that the app asks of Mol*.
+// Its modules import each other in circles, which resolve only if this one comes first.
+import { PluginContext } from "molstar/lib/mol-plugin/context";
 import { Volume } from "molstar/lib/mol-model/volume";
 import { setSubtreeVisibility } from "molstar/lib/mol-plugin/behavior/static/state";
-import { PluginContext } from "molstar/lib/mol-plugin/context";
+
 import { createVolumeRepresentationParams } from "molstar/lib/mol-plugin-state/helpers/volume-representation-params";
 import { StateTransforms } from "molstar/lib/mol-plugin-state/transforms";
 import { Color } from "molstar/lib/mol-util/color";
@@ -46,10 +48,15 @@ export class Scene {
       throw new Error(
         "This browser gives no WebGL, which the 3D view needs. You can still download the map.",
       );
+    scene.plugin.canvas3dContext?.setProps({ transparency: "blended" });
     scene.plugin.canvas3d?.setProps({
       camera: { mode: "orthographic" },
       multiSample: { mode: "off" },
       cameraResetDurationMs: 0,
+      renderer: {
+        ambientIntensity: 0.5,
+        light: [{ inclination: 150, azimuth: 320, color: Color(0xffffff), intensity: 0.75 }],
+      },
     });
     return scene;
   }
@@ -70,7 +77,13 @@ export class Scene {
   }
 
   resetView() {
-    this.plugin.canvas3d?.requestCameraReset();
+    this.plugin.canvas3d?.requestCameraReset({
+      // A surface's bounding sphere is that of its box, and leaves much room.
+      snapshot: ({ boundingSphereVisible: { center, radius } }, camera) => ({
+        ...camera.getFocus(center, 0.72 * radius),
+        radius,
+      }),
+    });
   }
 
   async picture(): Promise<Blob> {
@@ -95,6 +108,7 @@ export class Scene {
       if (!wanted || !node.isOk) return;
       const { level, opacity, colour } = wanted;
       wanted = undefined;
+      const isFirst = !plugin.state.data.cells.has(`${node.ref}-surface`);
       const look = createVolumeRepresentationParams(plugin, volume, {
         type: "isosurface",
         // On the CPU it is exact, and needs no extension of WebGL that a remote desktop may lack.
@@ -107,6 +121,7 @@ export class Scene {
         .to(node)
         .applyOrUpdate(`${node.ref}-surface`, StateTransforms.Representation.VolumeRepresentation3D, look)
         .commit();
+      if (isFirst) this.resetView();
     };
     const { min, max, sigma } = volume.grid.stats;
     return {
@@ -129,6 +144,7 @@ export class Scene {
     if (!structure.data?.elementCount)
       throw new Error("This file holds no atoms. Choose a PDB or mmCIF file.");
     await structures.representation.addRepresentation(structure, { type: "cartoon", color: "chain-id" });
+    this.resetView();
     return this.handleOf(data.ref);
   }
 
