@@ -91,7 +91,7 @@ def open_seconds(url: str, token: str, selector: str) -> list[float]:
 
 
 def latencies(url: str, token: str, project: Project) -> list[float]:
-    """In ms, of what an open page asks, while every tenth request changes a job and so feeds all the streams."""
+    """In ms, of what a page asks. Every tenth request changes a job, and so feeds all the streams."""
     headers = {
         "Authorization": f"Bearer {token}",
         "Content-Type": "application/json",

@@ -77,14 +77,12 @@ class Project:
             "type": job_type,
             "inputs": {name: value for name, value in given.items() if name in inputs},
             "parameters": {name: value for name, value in given.items() if name not in inputs},
-            **{
-                "title": title,
-                "notes": notes,
-                "tags": tags,
-                "lane": lane,
-                "node": node,
-                "priority": priority,
-            },
+            "title": title,
+            "notes": notes,
+            "tags": tags,
+            "lane": lane,
+            "node": node,
+            "priority": priority,
         }
         return Job(self._connection, self.id, self._connection.request("POST", f"{self._path}/jobs", body))
 

@@ -1,4 +1,4 @@
-"""No path, link, table or job leads a user out of the allowed folders, or into a project that is not theirs."""
+"""No path, link, table or job leads out of the allowed folders, or into a project that is not shared."""
 
 import shutil
 from pathlib import Path
