@@ -1,5 +1,6 @@
 """Tables and maps as NumPy arrays, and as the files that Frazil reads."""
 
+import io
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,7 +10,7 @@ import mrcfile
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-#: Records whose fields are STAR labels. Ids are uint64, and texts are bytes.
+#: Records whose fields are STAR labels. Ids are uint64, and texts are str objects, so a longer one can replace them.
 Table = NDArray[np.void]
 Columns = Table | Mapping[str, ArrayLike]
 
@@ -35,6 +36,20 @@ def write_map(file: Path, volume: Map) -> None:
     with mrcfile.new(file, np.asarray(volume.data, np.float32)) as mrc:
         mrc.voxel_size = volume.pixel_size
         mrc.header.origin = tuple(volume.origin)
+
+
+def read_table(npy: bytes) -> Table:
+    packed = np.load(io.BytesIO(npy), max_header_size=1 << 20)
+    kinds = [
+        (name, object if packed.dtype[name].kind == "S" else packed.dtype[name])
+        for name in packed.dtype.names
+    ]
+    table: Table = np.empty(len(packed), kinds)
+    for name, kind in kinds:
+        table[name] = (
+            np.char.decode(packed[name], "utf-8", "surrogateescape") if kind is object else packed[name]
+        )
+    return table
 
 
 def _word(value: object) -> str:

@@ -23,8 +23,8 @@ class FrazilError(Exception):
         return f"{self.subject}: {self.cause}. {self.remedy}"
 
 
-def segment(text: str) -> str:
-    return quote(text, safe="")
+def segment(name: object) -> str:
+    return quote(str(name), safe="")
 
 
 class Connection:
@@ -32,8 +32,8 @@ class Connection:
         self.url = url.rstrip("/")
         self._token, self._timeout = token.strip(), timeout
         parts = urlsplit(self.url)
-        if parts.scheme not in ("http", "https"):
-            raise FrazilError(url, "is no web address", "Give the one that `frazil serve` prints.")
+        if parts.scheme not in ("http", "https") or parts.path or parts.query:
+            raise FrazilError(url, "is not a server's address", "Give the one that `frazil serve` prints.")
         # A cluster's proxy cannot reach this machine's loopback, and must not see the token.
         is_local = parts.hostname in ("localhost", "127.0.0.1", "::1")
         self._opener = build_opener(ProxyHandler({} if is_local else None))

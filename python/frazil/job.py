@@ -1,16 +1,14 @@
 """One job on a server."""
 
-import io
 import time
 from collections.abc import Sequence
+from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, Literal, Self
 
-import numpy as np
-
-from .arrays import Map, Table, read_map
+from .arrays import Map, Table, read_map, read_table
 from .connection import Connection, FrazilError, segment
 
 State = Literal[
@@ -61,9 +59,9 @@ class Job:
         """Its headline numbers, such as `resolution`."""
         return dict(self.describe()["results"])
 
-    def output(self, name: str) -> str:
-        """Names one output, such as "rejected", as the input of another job."""
-        return f"{self.id}.{name}"
+    def output(self, name: str) -> "Output":
+        """One output, such as "rejected", as the input of another job."""
+        return Output(self, name)
 
     def wait(self, timeout: float | None = None) -> Self:
         """Returns once it is done. Raises JobFailedError, or TimeoutError while the job goes on."""
@@ -120,8 +118,7 @@ class Job:
         labels = columns if isinstance(columns, str) else ",".join(columns)
         query = {"format": "npy", "block": block, "columns": labels or None}
         content = self._connection.content(f"{self._path}/tables/{segment(output)}", query)
-        table: Table = np.load(io.BytesIO(content), max_header_size=1 << 20)
-        return table
+        return read_table(content)
 
     def map(self, output: str = "map") -> Map:
         with TemporaryDirectory() as folder:
@@ -134,3 +131,9 @@ class Job:
         file = Path(to, Path(name).name) if Path(to).is_dir() else Path(to)
         self._connection.download(f"{self._path}/files/{segment(name)}", file)
         return file
+
+
+@dataclass(frozen=True)
+class Output:
+    job: Job
+    name: str

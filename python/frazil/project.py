@@ -11,20 +11,9 @@ import numpy as np
 
 from .arrays import Columns, Map, write_map, write_star
 from .connection import Connection, segment
-from .job import Job, State
+from .job import Job, Output, State
 
 File = str | os.PathLike[str]
-
-
-def _plain(value: object) -> object:
-    """As JSON can hold it."""
-    if isinstance(value, Job):
-        return value.id
-    if isinstance(value, os.PathLike):
-        return os.fspath(value)
-    if isinstance(value, np.ndarray | np.generic):
-        return value.tolist()
-    return [_plain(one) for one in value] if isinstance(value, list | tuple | range) else value
 
 
 class Project:
@@ -72,7 +61,9 @@ class Project:
         """
         types = self._connection.request("GET", "/job-types")["types"]
         inputs = {one["name"] for kind in types if kind["name"] == job_type for one in kind["inputs"]}
-        given = {name.strip("_").replace("_", "-"): _plain(v) for name, v in flags.items() if v is not None}
+        given = {
+            name.strip("_").replace("_", "-"): self._plain(v) for name, v in flags.items() if v is not None
+        }
         body = {
             "type": job_type,
             "inputs": {name: value for name, value in given.items() if name in inputs},
@@ -85,6 +76,18 @@ class Project:
             "priority": priority,
         }
         return Job(self._connection, self.id, self._connection.request("POST", f"{self._path}/jobs", body))
+
+    def _plain(self, value: object) -> object:
+        """As JSON can hold it. A job of another project is named by its folder."""
+        if isinstance(value, Job):
+            return value.id if value.project == self.id else value.describe()["folder"]
+        if isinstance(value, Output):
+            return f"{self._plain(value.job)}.{value.name}"
+        if isinstance(value, os.PathLike):
+            return os.fspath(value)
+        if isinstance(value, np.ndarray | np.generic):
+            return value.tolist()
+        return [self._plain(one) for one in value] if isinstance(value, list | tuple | range) else value
 
     def upload(self, file: File) -> str:
         """Copies a file of this machine into the project, and returns its path there."""
@@ -105,12 +108,13 @@ class Project:
         picks: Columns | File | None = None,
         optics: Columns | None = None,
         maps: Mapping[Literal["map", "half_a", "half_b", "mask"], Map | File] | None = None,
-        files: Sequence[File] = (),
+        files: File | Sequence[File] = (),
     ) -> Job:
         """Queues an `external` job that holds another program's results: arrays, or files on this machine.
 
         Rows of particles or micrographs go with `optics`, or else those of the first parent that has such.
         """
+        files = [files] if isinstance(files, str | os.PathLike) else files
         inputs: dict[str, Any] = {"from": list(parents), "files": [self.upload(file) for file in files]}
         results = {"particles": particles, "micrographs": micrographs, "picks": picks}
         with TemporaryDirectory() as folder:

@@ -8,6 +8,7 @@
 
 #include "core/error.hpp"
 #include "formats/cryosparc.hpp"
+#include "formats/fence.hpp"
 #include "formats/file_kind.hpp"
 #include "formats/particle_columns.hpp"
 #include "formats/particle_identity.hpp"
@@ -39,6 +40,7 @@ std::vector<fs::path> find_stacks(const std::string& source, const ImageList& li
   for (const std::string& name : list.stacks) {
     const std::optional<fs::path> file = search.find(name);
     if (!file) {
+      check_fence(search.places(name).front());
       throw InputError(
           source, "its stack " + name + " is missing; tried " + search.list_places(name),
           "Run from the project's folder, or say where the stacks are with `frazil import --stacks DIR` or "

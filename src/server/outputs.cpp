@@ -4,6 +4,7 @@
 
 #include "engine/catalog/lineage.hpp"
 #include "formats/star.hpp"
+#include "jobs/text.hpp"
 
 namespace frazil::server {
 
@@ -12,13 +13,18 @@ std::filesystem::path output_file(const Call& call, const std::string& source) {
   Catalog catalog = call.catalog();
   if (const JobPhase state = catalog.at(number).state; state != JobPhase::kDone) {
     throw HttpError(409, job_name(number), "is " + std::string(phase_name(state)) + ", so it has no outputs",
-                    "Wait for it to finish, or retry it.");
+                    catalog.at(number).is_settled() ? "Retry it." : "Wait for it to finish.");
   }
   std::string name = source.substr(source.find('.') + 1);
   std::ranges::replace(name, '-', '_');
   const std::vector<Output> outputs = outputs_of(catalog, number);
   const auto output = std::ranges::find(outputs, name, &Output::name);
-  if (output == outputs.end()) not_found(name, "output of " + job_name(number));
+  if (output == outputs.end()) {
+    std::vector<std::string> names(outputs.size());
+    std::ranges::transform(outputs, names.begin(), &Output::name);
+    throw HttpError(404, name, "is no output of " + job_name(number),
+                    "Give one of: " + join(names, ", ") + ".");
+  }
   return catalog.project().folder_of(number) / output->file;
 }
 

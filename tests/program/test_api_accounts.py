@@ -116,3 +116,15 @@ def test_names_are_plain_and_an_administrator_remains(site):
     site.admin.refusal(400, "POST", "/users", ADMIN | {"name": "a b; rm"})
     site.admin.refusal(409, "DELETE", "/users/admin")
     site.admin.refusal(409, "PATCH", "/users/admin", {"admin": False})
+
+
+def test_a_token_cannot_outlast_itself_and_a_project_keeps_an_owner(site):
+    user = site.add_user("careful")
+    script = site.bearing(user("POST", "/tokens", {"name": "brief", "days": 3})["secret"])
+    for days in (0, 3):
+        script.refusal(403, "POST", "/tokens", {"name": "heir", "days": days})
+    assert script("POST", "/tokens", {"name": "heir", "days": 2})["days"] == 2
+    project = user.new_project()
+    user.refusal(409, "PUT", f"{project}/members/careful", {"role": "viewer"})
+    user.refusal(409, "DELETE", f"{project}/members/careful")
+    user.refusal(400, "PATCH", project, {"title": "  "})

@@ -111,6 +111,8 @@ def test_downloads_and_uploads_stay_in_their_folders(site, world):
 
 
 def test_a_project_cannot_swallow_what_is_not_its_makers(site, world):
+    (site.data / "open/next-session").mkdir()
+    world.bob.refusal(400, "POST", "/projects", {"title": "Mine", "folder": f"{site.data}/open/next-session"})
     for folder in (
         site.data,
         site.data / "open",

@@ -127,7 +127,9 @@ def test_arrays_come_back_as_they_went(site, project, simulated, tmp_path):
     assert back["frazilUid"].dtype == np.uint64
     assert all(np.array_equal(back[name], rows[name]) for name in rows.dtype.names)
     assert np.array_equal(back["myScore"], columns["myScore"])
-    assert [text.decode() for text in back["myText"]] == texts
+    assert back["myText"].tolist() == texts
+    back["myText"][0] = "longer than any that was there"
+    assert back["myText"][0].endswith("there")
     same = job.map("half_a")
     assert np.array_equal(same.data, volume.data)
     assert (same.pixel_size, same.origin) == (1.25, (1, 2, 3))
@@ -145,6 +147,19 @@ def test_arrays_come_back_as_they_went(site, project, simulated, tmp_path):
         "myScore": [-1],
         "frazilUid": [str(rows["frazilUid"][7])],
     }
+
+
+def test_a_job_of_another_project_is_not_taken_for_its_namesake(site, token, simulated):
+    other = Client(site.url, token).create_project("Another")
+    other.queue("simulate", count=20, box=32, pixel_size=6, seed=2).wait()
+    for source in (simulated, simulated.output("particles")):
+        taken = other.queue("subset", particles=source, count=5).wait().table()
+        assert set(taken["frazilUid"]) < set(simulated.table()["frazilUid"])
+
+
+def test_a_map_with_nan_is_refused(project):
+    with pytest.raises(JobFailedError, match="NaN"), pytest.warns(RuntimeWarning):
+        project.add_external("test", maps={"map": Map(np.full((4, 4, 4), np.nan), 1)}).wait()
 
 
 def test_a_wide_map_is_resampled_for_viewing(site, simulated, tmp_path):

@@ -227,6 +227,10 @@ async function pickByHand(page: Page) {
   const { picks } = await api(page, "GET", `/projects/P1/jobs/${await finished(page)}/micrographs/1`);
   expect(picks.x[0] / width).toBeCloseTo(0.25, 1.7);
   expect(picks.y[0] / height).toBeCloseTo(0.75, 1.7);
+  await follow(page, "Files");
+  await press(page, "Open coordinates/");
+  await page.getByRole("dialog").getByRole("button", { name: "Up", exact: true }).waitFor();
+  await press(page, "Close");
 }
 
 async function tour(page: Page) {

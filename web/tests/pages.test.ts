@@ -88,8 +88,13 @@ describe.skipIf(!CHROMIUM)("the app", () => {
     await finished(page);
     await follow(page, "Clone");
     expect(await page.getByLabel("Count", { exact: true }).inputValue()).toBe("20");
+    await fill(page, "Count", 21);
+    await page.keyboard.press("Enter");
+    await page.reload();
+    expect(await page.getByLabel("Count", { exact: true }).inputValue()).toBe("21");
     await press(page, "Queue job");
     expect(await finished(page)).toBe("J2");
+
     await press(page, "Clean");
     await page.getByRole("button", { name: /^Clean, freeing/ }).waitFor();
     await inspect(page, "clean");

@@ -69,7 +69,9 @@ std::vector<int> ancestry(Catalog& catalog, int number) {
 std::string own_source(Catalog& catalog, int number, DataKind kind, std::string name) {
   std::ranges::replace(name, '-', '_');
   std::vector<Output> outputs = outputs_of(catalog, number);
-  std::erase_if(outputs, [&](const Output& one) { return one.kind != kind || one.name == "rejected"; });
+  std::erase_if(outputs, [&](const Output& one) {
+    return one.kind != kind || one.name == "rejected" || one.name == "truth";
+  });
   auto found = std::ranges::find(outputs, name, &Output::name);
   if (found == outputs.end() && !name.starts_with("half_")) found = outputs.begin();
   return found == outputs.end() ? "" : job_name(number) + "." + found->name;

@@ -108,10 +108,10 @@ void take_folder(const fs::path& folder, JobSummary& job) {
   } else if (stop.cancels() && (may_go_on || job.state == JobPhase::kCancelled)) {
     job.state = JobPhase::kCancelled;
     job.failure = {folder.filename(), "was cancelled by " + stop.user,
-                   "`frazil retry` goes on from where it stopped."};
+                   "`frazil retry`, or Retry in the app, goes on from where it stopped."};
   } else if (job.state == JobPhase::kInterrupted) {
     job.failure = {folder.filename(), "was stopped before it finished",
-                   "`frazil retry` goes on from where it stopped."};
+                   "`frazil retry`, or Retry in the app, goes on from where it stopped."};
   }
   job.has_open_order |= !job.instance.empty() && !job.is_settled();
 }

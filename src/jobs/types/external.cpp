@@ -4,6 +4,7 @@
 
 #include "formats/file.hpp"
 #include "formats/mrc.hpp"
+#include "formats/pixels.hpp"
 #include "jobs/import/import_report.hpp"
 #include "jobs/particle_io.hpp"
 #include "jobs/picks_input.hpp"
@@ -38,6 +39,8 @@ void take_map(Job& job, const Output& output) {
   if (reader.header().pixel_size() <= 0)
     throw InputError(reader.path(), "gives no pixel size", "Write it into the file's header.");
   const Volume map = reader.read_volume();
+  if (!all_finite({map.data(), map.size()}))
+    throw InputError(reader.path(), "holds NaN or infinity", "Replace those values, which no job can use.");
   write_volume(job.output(output.name), map, reader.header().placement);
   job.result("pixel_size", map.pixel_size, "Pixel size", "Å");
   job.report().section(output.file);

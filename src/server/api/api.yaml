@@ -35,7 +35,9 @@ schemas:
     user: string
     created: string
     days: integer -- For which it holds; 0 for ever.
-  NewToken: { name: string(1..100), "days?": integer(0..3650) }
+  NewToken:
+    name: string(1..100)
+    days?: integer(0..3650) -- A token that expires cannot make one that outlasts it.
   IssuedToken:
     ...: Token
     secret: string -- It is shown only this once.
@@ -98,7 +100,7 @@ schemas:
   NewProject:
     title: string(1..200)
     description?: string(..10000)
-    folder?: Path -- A new or empty one. An administrator may give any, or a project that is already there.
+    folder?: Path -- A new one. An administrator may give any, or a project that is already there.
   ProjectChange: { "title?": string(1..200), "description?": string(..10000) }
   Membership: { role: Role }
 
@@ -509,7 +511,7 @@ routes:
     gives: [text/csv, application/octet-stream]
   - id: getMap
     route: GET /projects/{project}/jobs/{job}/maps/{output}
-    summary: Gives a map or mask as an MRC file, resampled if it is wider than `size`.
+    summary: Gives a map, mask or stack as an MRC file. A map that is wider than `size` is resampled.
     access: viewer
     pool: slow
     query: { "size?": integer(16..1024) }

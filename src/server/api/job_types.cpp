@@ -138,6 +138,7 @@ void set_parameters(Recipe& recipe, const Json& values, std::span<const Paramete
 }
 
 Recipe recipe_from_json(const Project& project, std::span<const JobType> types, const Json& job) {
+  require_name(job.at("type"), types, "job type");
   const JobType& type = find_job_type(types, job.at("type").get<std::string>());
   Recipe recipe{.type = type.name};
   set_parameters(recipe, job.value("parameters", Json::object()), all_parameters(type));

@@ -99,9 +99,11 @@ class Checker {
     throw InputError(place, cause, "Correct it. /api/v1/openapi.json describes each request.");
   }
 
-  const Json& resolved(const Json& schema) const {
-    if (!schema.contains("$ref")) return schema;
-    return resolved(schemas_.at(schema["$ref"].get<std::string>().substr(kSchemaPrefix.size())));
+  const Json& resolved(const Json& given) const {
+    const Json* schema = &given;
+    while (schema->contains("$ref"))
+      schema = &schemas_.at(schema->at("$ref").get<std::string>().substr(kSchemaPrefix.size()));
+    return *schema;
   }
 
   /// By its type alone.

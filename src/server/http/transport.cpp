@@ -215,7 +215,8 @@ class Connection : public std::enable_shared_from_this<Connection> {
       const auto [error, count] = co_await http::async_read_some(socket_, buffer_, parser, kResult);
       if (error && error != http::error::need_buffer) refuse(error);
       const std::size_t size = piece.size() - parser.get().body().size;
-      if ((total += size) > reception.max_body) throw too_large(reception.max_body);
+      total += size;
+      if (total > reception.max_body) throw too_large(reception.max_body);
       body.append(piece, 0, size);
       if (!reception.take_piece || (body.size() < kPieceBytes && !parser.is_done())) continue;
       const Clock::time_point before = Clock::now();

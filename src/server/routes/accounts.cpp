@@ -163,6 +163,12 @@ Response list_tokens(Call& call) {
 
 Response create_token(Call& call) {
   Credential token{.user = call.user->name, .name = call.body.at("name"), .days = call.body.value("days", 0)};
+  if (const Credential& maker = *call.credential; !maker.is_session() && maker.days > 0) {
+    const double days_left = maker.days - seconds_since(maker.created) / 86400;
+    if (token.days == 0 || token.days > days_left)
+      throw HttpError(403, "the new token", "would outlast the one that asks for it",
+                      "Give fewer days, or sign in.");
+  }
   std::string secret;
   call.service.accounts.update([&](Directory& directory) { secret = add_credential(directory, token); });
   Json json = token_json(token);
@@ -201,6 +207,7 @@ Response change_user(Call& call) {
     json = user_json(user);
     if (hash.empty()) return;
     user.password_hash = hash;
+    call.service.throttle.note_success(user.name, "");
     std::erase_if(directory.credentials, [&](const Credential& one) {
       return one.user == user.name && one.id != call.credential->id;
     });

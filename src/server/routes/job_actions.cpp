@@ -101,7 +101,9 @@ Response remove_job(Call& call) {
   try {
     check_removal(plan);
   } catch (const InputError& error) {
-    throw HttpError(409, error.subject(), error.cause(), error.remedy());
+    const bool is_needed = error.remedy().find("--downstream") != std::string::npos;
+    throw HttpError(409, error.subject(), error.cause(),
+                    is_needed ? "Remove those first, or give downstream=true." : error.remedy());
   }
   carry_out(catalog.project(), kKind, plan);
   return json_response(removal_json(plan, true));

@@ -55,6 +55,12 @@ Response list_projects(Call& call) {
   return json_response(projects);
 }
 
+std::string checked_title(const std::string& title) {
+  if (title.find_first_not_of(" \t\r\n") == std::string::npos)
+    throw InputError("title", "is blank", "Give the project a name.");
+  return title;
+}
+
 std::string slug_of(const std::string& title) {
   std::string slug;
   for (const char c : lower_case(title.substr(0, 60))) {
@@ -86,7 +92,7 @@ fs::path claim_usual_folder(const Call& call, const std::string& title) {
   }
 }
 
-/// All that a project's folder holds is its members', so only an administrator may make one of a full folder.
+/// All that a project's folder holds is its members', so only an administrator may make one of an old folder.
 void check_chosen_folder(const Call& call, const fs::path& folder) {
   if (call.user->is_admin && Project::at(folder)) return;
   if (lies_in_a_project(folder)) throw InputError(folder, "lies in a project", "Choose a folder outside it.");
@@ -96,11 +102,12 @@ void check_chosen_folder(const Call& call, const fs::path& folder) {
   if (std::ranges::any_of(call.directory->folders, would_hold))
     throw InputError(folder, "is or holds a folder that all users share",
                      "Choose a new folder beneath that.");
-  if (!call.user->is_admin && exists(folder) && !is_empty(folder))
-    throw InputError(folder, "is not empty", "Choose a new folder, or ask an administrator.");
+  if (!call.user->is_admin && exists(folder))
+    throw InputError(folder, "is there already", "Name a new folder, or ask an administrator.");
 }
 
 ProjectEntry make_project(Call& call, const Json& wish) {
+  const std::string title = checked_title(wish.at("title"));
   std::optional<fs::path> chosen;
   if (wish.contains("folder")) chosen = admitted_path(wish["folder"]);
   const FenceScope none(nullptr);
@@ -109,8 +116,8 @@ ProjectEntry make_project(Call& call, const Json& wish) {
     if (chosen && is_listed(directory, *chosen))
       throw HttpError(409, *chosen, "is on the list of projects already", "Have it shared with you.");
     if (chosen) check_chosen_folder(call, *chosen);
-    const Project project = Project::create(chosen ? *chosen : claim_usual_folder(call, wish.at("title")));
-    ProjectEntry& entry = directory.add_project(project.root(), wish.at("title"));
+    const Project project = Project::create(chosen ? *chosen : claim_usual_folder(call, title));
+    ProjectEntry& entry = directory.add_project(project.root(), title);
     entry.description = wish.value("description", "");
     entry.members[call.user->name] = Role::kOwner;
     made = entry;
@@ -141,6 +148,10 @@ Response with_change(Call& call, const std::function<void(ProjectEntry&)>& chang
     if (call.path.contains("user") && directory.user(call.path["user"]) == nullptr)
       not_found(call.path["user"], "user");
     change(*project);
+    const auto is_owner = [](const auto& member) { return member.second == Role::kOwner; };
+    if (call.path.contains("user") && !call.user->is_admin &&
+        std::ranges::none_of(project->members, is_owner))
+      throw HttpError(409, "the change", "would leave the project no owner", "Make another user one first.");
     json = project_json(*project, *call.user);
   });
   return json_response(json);
@@ -148,7 +159,7 @@ Response with_change(Call& call, const std::function<void(ProjectEntry&)>& chang
 
 Response change_project(Call& call) {
   return with_change(call, [&](ProjectEntry& project) {
-    project.title = call.body.value("title", project.title);
+    project.title = checked_title(call.body.value("title", project.title));
     project.description = call.body.value("description", project.description);
   });
 }

@@ -78,6 +78,7 @@ Response get_table(Call& call) {
 Response get_map(Call& call) {
   constexpr int kWidest = 1024;
   const fs::path file = output_file(call);
+  if (file.extension() == ".mrcs") return file_response(file);
   if (file.extension() != ".mrc") throw InputError(file, "is no map", "Download it as a file.");
   const MrcReader reader(file);
   const Shape shape = reader.header().shape();

@@ -40,7 +40,7 @@ function Row({ user: { name: user, admin, created } }: { user: User }) {
         {open === "remove" && (
           <Dialog title={`Remove ${user}?`} onClose={close}>
             <Form action={remove} submit="Remove" danger>
-              <p>Their projects and jobs stay.</p>
+              <p>Their projects stay, and the jobs that they have queued still run.</p>
             </Form>
           </Dialog>
         )}

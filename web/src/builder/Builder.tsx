@@ -6,27 +6,21 @@ import { useApi } from "../api/hooks";
 import { useProject } from "../projects/context";
 import { Await, Notice } from "../ui/feedback";
 import { PageHead } from "../ui/layout";
+import { SearchBox } from "../ui/SearchBox";
 import { useSearch } from "../ui/state";
 import { typeName } from "../ui/text";
 import { JobForm } from "./JobForm";
 
 function Catalogue({ types }: { types: JobType[] }) {
   const { builderFor } = useProject();
-  const [search, setSearch] = useSearch("q");
+  const [search] = useSearch("q");
   const matching = types.filter(({ name, summary }) =>
     `${name} ${typeName(name)} ${summary}`.toLowerCase().includes(search.toLowerCase()),
   );
   return (
     <>
       <PageHead title="New job">
-        <input
-          type="search"
-          aria-label="Search job types"
-          placeholder="Search"
-          autoFocus
-          value={search}
-          onChange={(event) => setSearch(event.target.value)}
-        />
+        <SearchBox label="Search job types" autoFocus />
       </PageHead>
       {[...Map.groupBy(matching, (type) => type.stage)].map(([stage, some]) => (
         <section key={stage} className="stage">

@@ -11,6 +11,8 @@ import { baseName, count, size } from "../ui/text";
 
 interface Props {
   title: string;
+  /** By default, where the user last looked. */
+  start?: string;
   /** What may be chosen besides one file. */
   allows?: "patterns" | "folders";
   onChoose: (path: string) => void;
@@ -64,13 +66,14 @@ function Entries({
   );
 }
 
-export function FileBrowser({ title, allows, onChoose, onClose }: Props) {
+export function FileBrowser({ title, start, allows, onChoose, onClose }: Props) {
   const { project, folder: home, canEdit } = useProject();
   const allowed = useApi("getFolders", {}).data?.folders;
   const [last, setLast] = useStored(`folder ${home}`, () => "");
   const [filter, setFilter] = useState("");
   const settledFilter = useDebounced(filter, 200);
-  const path = last || (allowed && (allowed[0] ?? home));
+  const [opened, setOpened] = useState(start);
+  const path = opened || last || (allowed && (allowed[0] ?? home));
   const listing = useApi("browse", path ? { query: { path, filter: settledFilter } } : null, { keep: true });
   const chooser = useRef<HTMLInputElement>(null);
   const upload = useAction(
@@ -78,7 +81,8 @@ export function FileBrowser({ title, allows, onChoose, onClose }: Props) {
     (stored) => onChoose(within(home, stored.path)),
   );
   const open = (folder: string) => {
-    setLast(folder);
+    setOpened(folder);
+    if (!start) setLast(folder);
     setFilter("");
   };
   const here = listing.data;
@@ -118,7 +122,11 @@ export function FileBrowser({ title, allows, onChoose, onClose }: Props) {
           hidden
           onChange={({ target }) => target.files?.[0] && upload.mutate(target.files[0])}
         />
-        <button disabled={!canEdit || upload.isPending} onClick={() => chooser.current?.click()}>
+        <button
+          hidden={!!start}
+          disabled={!canEdit || upload.isPending}
+          onClick={() => chooser.current?.click()}
+        >
           <Upload /> {upload.isPending ? "Uploading…" : "Upload a file"}
         </button>
         <span className="push" />

@@ -17,7 +17,7 @@ import { FailureNotice, Problem, Prose } from "../ui/feedback";
 import { Facts, Panel } from "../ui/layout";
 import { useDebounced } from "../ui/state";
 import { counted, nameOf, size, typeName } from "../ui/text";
-import { candidates, draftFrom, jobFrom, lacking } from "./draft";
+import { candidates, draftFrom, jobFrom, lacking, type Draft } from "./draft";
 import { InputField, ParameterField } from "./fields";
 
 /** A declaration lists the usual parameters first. */
@@ -59,9 +59,9 @@ export function JobForm({
   declared: JobTypes;
   sources: Source[];
 }) {
-  const { project, jobPage } = useProject();
+  const { project, jobPage, builderFor } = useProject();
   const [search] = useSearchParams();
-  const [draft, setDraft] = useState(() => draftFrom(type, declared.common, search, sources));
+  const [draft, keepDraft] = useState(() => draftFrom(type, declared.common, search, sources));
   const navigate = useNavigate();
   const job = jobFrom(type, draft);
   const queue = useAction(
@@ -72,6 +72,12 @@ export function JobForm({
     },
     (queued) => navigate(jobPage(queued.id)),
   );
+  const setDraft = (next: Draft) => {
+    keepDraft(next);
+    queue.reset();
+    // Behind the router's back, which would build the form anew. Going back or sharing then finds the draft.
+    history.replaceState(history.state, "", builderFor(jobFrom(type, next)));
+  };
   const setInput = (name: string, texts: string[]) =>
     setDraft({ ...draft, inputs: { ...draft.inputs, [name]: texts } });
   const fields = (parameters: Parameter[]) =>
@@ -98,6 +104,9 @@ export function JobForm({
     <form
       className="with-side"
       onInvalid={({ target }) => (target as Element).closest("details")?.setAttribute("open", "")}
+      onKeyDown={(event) =>
+        event.key === "Enter" && event.target instanceof HTMLInputElement && event.preventDefault()
+      }
       onSubmit={(event) => {
         event.preventDefault();
         queue.mutate(new FormData(event.currentTarget));

@@ -1,5 +1,5 @@
 // A job while it is being built.
-import type { Input, JobType, NewJob, Parameter, Source } from "../api/client";
+import type { Input, JobType, NewJob, Parameter, Recipe, Source } from "../api/client";
 
 export interface Draft {
   inputs: Record<string, string[] | undefined>;
@@ -47,7 +47,7 @@ export function draftFrom(
   return draft;
 }
 
-export function jobFrom(type: JobType, draft: Draft): NewJob {
+export function jobFrom(type: JobType, draft: Draft): Recipe {
   const inputs = Object.entries(draft.inputs).map(
     ([name, texts = []]) => [name, texts.filter(Boolean)] as const,
   );

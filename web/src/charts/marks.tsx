@@ -145,7 +145,7 @@ export function Rules({
   return lines.map(({ value, label }, i) => {
     if (value === null) return null;
     const at = upright ? scales.x(value) : scales.y(value);
-    const isAtEnd = !upright || at > right - 90;
+    const isAtEnd = upright && at > right - 90;
     return (
       <g key={i}>
         <path
@@ -154,7 +154,7 @@ export function Rules({
           style={{ stroke: "var(--soft)" }}
         />
         <text
-          x={(upright ? at : right) + (isAtEnd ? -5 : 5)}
+          x={(upright ? at : left) + (isAtEnd ? -5 : 5)}
           y={upright ? top + 14 * (i + 1) : at - 5}
           textAnchor={isAtEnd ? "end" : "start"}
           style={LABEL}

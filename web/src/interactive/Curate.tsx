@@ -114,7 +114,12 @@ function Curator({ micrographs }: { micrographs: Micrographs }) {
     () => up.values.map((_, i) => i).sort((a, b) => (up.values[a] ?? 1e30) - (up.values[b] ?? 1e30)),
     [up],
   );
-  const rows = shown === "all" ? sorted : sorted.filter((one) => kept[one] === (shown === "kept"));
+  // The one in view stays listed when it is rejected or taken back, so that the next is still beside it.
+  const [named] = useSearch("micrograph");
+  const rows =
+    shown === "all"
+      ? sorted
+      : sorted.filter((one) => kept[one] === (shown === "kept") || one + 1 === Number(named));
   const { row, setRow } = useRow(names.length, rows);
   const picture = usePicture();
 

@@ -22,7 +22,7 @@ export function useRow(total: number, order?: number[]) {
 
 interface Props {
   children: (micrograph: Micrograph) => ReactNode;
-  onPoint?: (point: Point, micrograph: Micrograph) => void;
+  onPoint?: (point: Point, micrograph: Micrograph, isRightButton: boolean) => void;
 }
 
 function Canvas({
@@ -61,6 +61,7 @@ function Canvas({
       onPoint?.(
         { x: Math.min(width - 1, Math.floor(at.x)), y: Math.min(height - 1, Math.floor(height - at.y)) },
         micrograph,
+        event.button === 2,
       );
     drag.current = null;
   };
@@ -74,6 +75,7 @@ function Canvas({
         event.currentTarget.setPointerCapture(event.pointerId);
         drag.current = { from: { x: event.clientX, y: event.clientY }, centre, hasMoved: false };
       }}
+      onContextMenu={(event) => onPoint && event.preventDefault()}
       onPointerMove={move}
       onPointerUp={release}
     >

@@ -32,11 +32,11 @@ function Picker({ micrographs: { source, names } }: { micrographs: Micrographs }
   const here = picks.filter((pick) => pick.row === row);
   const setPicks = (next: Pick[]) => setWork({ diameter, picks: next });
   const radiusOn = (micrograph: Micrograph) => diameter / micrograph.pixel_size / 2;
-  const toggle = (point: Point, micrograph: Micrograph) => {
+  const toggle = (point: Point, micrograph: Micrograph, onlyDrops: boolean) => {
     const hit = here.findLast(
       (pick) => Math.hypot(pick.x - point.x, pick.y - point.y) < 0.7 * radiusOn(micrograph),
     );
-    setPicks(hit ? picks.filter((pick) => pick !== hit) : [...picks, { ...point, row }]);
+    setPicks(hit || onlyDrops ? picks.filter((pick) => pick !== hit) : [...picks, { ...point, row }]);
   };
   const undo = () => setPicks(picks.filter((pick) => pick !== here.at(-1)));
   useKeys({ u: undo });

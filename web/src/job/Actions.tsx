@@ -125,14 +125,15 @@ function Remove({ job, at, onClose, route }: Props & { route: "cleanJob" | "dele
         {({ jobs, bytes }) => (
           <Form
             action={remove}
-            submit={`${verb}, freeing ${size(bytes)}`}
+            submit={bytes > 0 ? `${verb}, freeing ${size(bytes)}` : verb}
             danger
             disabled={plan.isPlaceholderData || jobs.some((one) => !one.removable)}
           >
             <p>
               {route === "cleanJob"
                 ? "Its outputs go. Its report, log and notes stay, and retrying it makes the outputs again."
-                : "Its whole folder goes, and cannot be brought back."}
+                : "Its whole folder goes, and cannot be brought back."}{" "}
+              Only this project was checked for jobs that need it.
             </p>
             <Table head={["Job", "Size", "Needed by"]}>
               {jobs.map((one) => (

@@ -1,5 +1,7 @@
-import { Download } from "lucide-react";
+import { Download, FolderOpen } from "lucide-react";
+import { useState } from "react";
 import { url } from "../api/client";
+import { FileBrowser } from "../builder/FileBrowser";
 import { Copyable } from "../ui/controls";
 import { Table } from "../ui/layout";
 import { size } from "../ui/text";
@@ -14,6 +16,7 @@ const RECORDS: Record<string, string | undefined> = {
 
 export function Files() {
   const { job, at } = useJob();
+  const [opened, setOpened] = useState("");
   const files = job.files
     .map((file) => ({ ...file, output: job.outputs.find((output) => output.file === file.name) }))
     .sort((a, b) => Number(!a.output) - Number(!b.output));
@@ -53,10 +56,23 @@ export function Files() {
           .map(({ file, help }) => (
             <tr key={file}>
               <td className="strong">{file}</td>
-              <td colSpan={3}>{help}</td>
+              <td colSpan={2}>{help}</td>
+              <td className="buttons">
+                <button aria-label={`Open ${file}`} onClick={() => setOpened(file)}>
+                  <FolderOpen /> Open
+                </button>
+              </td>
             </tr>
           ))}
       </Table>
+      {opened && (
+        <FileBrowser
+          title="Choose a file to download"
+          start={`${job.folder}/${opened}`}
+          onChoose={(path) => location.assign(url("getContent", { query: { path } }))}
+          onClose={() => setOpened("")}
+        />
+      )}
     </div>
   );
 }

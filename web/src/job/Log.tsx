@@ -1,5 +1,6 @@
 import { useApi } from "../api/hooks";
 import { Await } from "../ui/feedback";
+import { SearchBox } from "../ui/SearchBox";
 import { useSearch } from "../ui/state";
 import { useJob } from "./context";
 
@@ -7,17 +8,11 @@ const TIME = new Intl.DateTimeFormat(undefined, { timeStyle: "medium", hourCycle
 
 export function Log() {
   const log = useApi("getLog", useJob().at);
-  const [search, setSearch] = useSearch("q");
+  const [search] = useSearch("q");
   return (
     <>
       <div className="row">
-        <input
-          type="search"
-          aria-label="Search the log"
-          placeholder="Search"
-          value={search}
-          onChange={(event) => setSearch(event.target.value)}
-        />
+        <SearchBox label="Search the log" />
       </div>
       <Await query={log}>
         {({ lines }) => (

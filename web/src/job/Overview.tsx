@@ -57,6 +57,12 @@ function Details() {
   const { job, at } = useJob();
   const all = useApi("listJobs", { project: at.project }).data ?? [];
   const children = all.filter(({ parents }) => parents.includes(job.id)).map(({ id }) => id);
+  const declared = useApi("listJobTypes", {}).data;
+  const known = [
+    ...(declared?.types.find(({ name }) => name === job.type)?.parameters ?? []),
+    ...(declared?.common ?? []),
+  ];
+  const unitOf = (name: string) => known.find((one) => one.name === name)?.unit;
   const { inputs = {}, parameters = {} } = job.recipe ?? {};
   return (
     <Panel title="Details">
@@ -69,7 +75,7 @@ function Details() {
           ...Object.entries(parameters).map(([name, text]): [string, React.ReactNode] => [
             nameOf(name),
             <span key={name} className="clamp">
-              {text}
+              {text} {unitOf(name)}
             </span>,
           ]),
           ["Used by", children.length > 0 && <Sources sources={children} />],

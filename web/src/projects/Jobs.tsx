@@ -17,6 +17,7 @@ import { useApi } from "../api/hooks";
 import { Choice } from "../ui/controls";
 import { Await, Empty, Loading } from "../ui/feedback";
 import { Growing, PageHead, Table } from "../ui/layout";
+import { SearchBox } from "../ui/SearchBox";
 import { useSearch } from "../ui/state";
 import { capitalised, counted, duration, typeName, when } from "../ui/text";
 import { useProject } from "./context";
@@ -104,7 +105,7 @@ const VIEWS = {
 
 function JobList({ all }: { all: Job[] }) {
   const [view, setView] = useSearch("view", "cards");
-  const [search, setSearch] = useSearch("q");
+  const [search] = useSearch("q");
   const [[tag], [state]] = [useSearch("tag"), useSearch("state")];
   const jobs = useMemo(() => {
     const words = search.toLowerCase().split(/\s+/);
@@ -124,13 +125,7 @@ function JobList({ all }: { all: Job[] }) {
   return (
     <>
       <div className="row">
-        <input
-          type="search"
-          aria-label="Search jobs"
-          placeholder="Search titles, notes and tags"
-          value={search}
-          onChange={(event) => setSearch(event.target.value)}
-        />
+        <SearchBox label="Search jobs" placeholder="Search titles, notes and tags" />
         <Filter name="state" all="Any state" values={all.map((job) => job.state)} />
         <Filter name="tag" all="Any tag" values={all.flatMap((job) => job.tags)} />
         <span className="soft push">{counted(jobs.length, "job")}</span>

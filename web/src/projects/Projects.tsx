@@ -6,6 +6,7 @@ import { useAction, useApi } from "../api/hooks";
 import { Dialog, Form, TextField, type Fields } from "../ui/controls";
 import { Await, Empty, Problem } from "../ui/feedback";
 import { PageHead } from "../ui/layout";
+import { SearchBox } from "../ui/SearchBox";
 import { useSearch } from "../ui/state";
 import { when } from "../ui/text";
 
@@ -30,7 +31,7 @@ function ProjectCard({ project }: { project: Project }) {
 export function Projects() {
   const projects = useApi("listProjects", {});
   const isAdmin = useApi("getSession", {}).data?.admin;
-  const [search, setSearch] = useSearch("q");
+  const [search] = useSearch("q");
   const [isCreating, setCreating] = useState(false);
   const navigate = useNavigate();
   const open = (project: Project) => navigate(`/projects/${project.id}`);
@@ -57,13 +58,7 @@ export function Projects() {
       <PageHead title="Projects">
         {!!projects.data?.length && (
           <>
-            <input
-              type="search"
-              aria-label="Search projects"
-              placeholder="Search"
-              value={search}
-              onChange={(event) => setSearch(event.target.value)}
-            />
+            <SearchBox label="Search projects" />
             {buttons}
           </>
         )}

@@ -25,6 +25,13 @@ export function useStored<T>(key: string, initial: () => T): [T, (value: T) => v
       return initial();
     }
   });
+  useEffect(() => {
+    // Another tab's work would otherwise be overwritten by this one's next change.
+    const take = (event: StorageEvent) =>
+      event.key === PREFIX + key && event.newValue && setValue(JSON.parse(event.newValue) as T);
+    addEventListener("storage", take);
+    return () => removeEventListener("storage", take);
+  }, [key]);
   const set = (next: T) => {
     setValue(next);
     try {
