@@ -10,7 +10,8 @@ import mrcfile
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-#: Records whose fields are STAR labels. Ids are uint64, and texts are str objects, so a longer one can replace them.
+#: Records whose fields are STAR labels. Ids are uint64.
+#: Texts are str objects, so a longer one can replace them.
 Table = NDArray[np.void]
 Columns = Table | Mapping[str, ArrayLike]
 
