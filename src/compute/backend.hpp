@@ -81,6 +81,8 @@ class ImageBatch {
 
   /// The mean |X|² / σ² in each of the layout's shells, times the image's weight.
   virtual std::vector<float> shell_power(int image) const = 0;
+  /// In the host's memory: a section for each image, whose rows are Re Y, Im Y and W at the layout's pixels.
+  virtual const Array<float>& values() const = 0;
 };
 
 /// An image of a batch set against one of several references or accumulators.
@@ -90,6 +92,7 @@ struct Placement {
   Pose pose = {};
   double scale = 1;
   double weight = 1;
+  int tether = -1;  ///< for polishing: an index into PolishSettings::tethers, if it has one
 };
 
 struct PolishSettings {
@@ -97,6 +100,7 @@ struct PolishSettings {
   double diameter = 0;  ///< Å; sets how far a step may turn
   int steps = 1;        ///< Gauss-Newton steps at most
   PosePrior prior;
+  std::span<const Tether> tethers = {};
 };
 
 struct View {
@@ -171,6 +175,11 @@ class Backend {
   /// The result does not depend on the number of threads.
   virtual void insert(const ImageBatch& batch, std::span<const Placement> placements,
                       std::span<Accumulator* const> accumulators) = 0;
+
+  /// scale·P at the layout's pixels, as far as the reference reaches, and 0 beyond: a section for each
+  /// placement, whose rows are the real and imaginary parts. A placement's image is ignored.
+  virtual Array<float> slices(References references, std::span<const Placement> placements,
+                              const SliceLayout& layout) = 0;
 
   /// What the microscope would record without noise. A placement's image is an index into `ctfs`.
   virtual ImageStack project(References references, std::span<const Placement> placements,

@@ -34,8 +34,7 @@ FftWindows image_windows(const SliceLayout& layout) {
 }
 
 SlicePlane slice_plane(const FourierGrid& grid, const Pose& pose, const Mat2& m) {
-  const Mat3 magnify{{{{m.xx, m.xy, 0}, {m.yx, m.yy, 0}, {0, 0, 1}}}};
-  const Mat3 to_map = transposed(pose.rotation) * magnify;
+  const Mat3 to_map = transposed(pose.rotation) * in_plane(m);
   const Shape stored = grid.stored();
   SlicePlane plane{.origin_x = static_cast<float>(pose.origin.x),
                    .origin_y = static_cast<float>(pose.origin.y),

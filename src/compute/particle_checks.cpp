@@ -109,6 +109,22 @@ class Trial {
     return values;
   }
 
+  /// Each kind of value is scaled to count alike.
+  std::vector<float> sample() {
+    const SliceLayout curved(s_.layout.optics, s_.layout.max_frequency, {1, 0.2, s_.diameter});
+    const std::array requests{ImageRequest{0, s_.ctfs[0]}, ImageRequest{1, s_.ctfs[1]}};
+    const auto batch = backend_->load(s_, requests, curved, s_.noise);
+    const Array<float> slices = backend_->slices(references_, s_.truth, s_.layout);
+    std::vector<float> values;
+    const auto add = [&](std::span<const float> more) {
+      const float largest = std::ranges::max(more);
+      for (const float value : more) values.push_back(value / largest);
+    };
+    add(slices);
+    for (int row = 0; row < 3; ++row) add({batch->values().row(row, 1), std::size_t(curved.size())});
+    return values;
+  }
+
   std::vector<float> explain() {
     std::vector<float> values;
     for (const std::vector<float>& power : backend_->explained_power(*batch_, references_, s_.truth)) {
@@ -187,6 +203,7 @@ std::vector<CheckResult> check_particle_operations(Devices& gpu, CheckSize size,
   std::vector<CheckResult> results;
   for (const auto& [name, operation] : {Operation{"project a map", &Trial::project},
                                         {"load particles", &Trial::load},
+                                        {"sample slices", &Trial::sample},
                                         {"subtract projections", &Trial::explain},
                                         {"search for poses", &Trial::search},
                                         {"polish poses", &Trial::polish},

@@ -13,11 +13,6 @@ constexpr double kRingsPerCycle = 1.25;
 constexpr double kPadding = 2.5;
 constexpr double kEdgeShare = 0.15;  ///< of the radius
 
-Mat2 inverse(const Mat2& m) {
-  const double determinant = m.xx * m.yy - m.xy * m.yx;
-  return {m.yy / determinant, -m.xy / determinant, -m.yx / determinant, m.xx / determinant};
-}
-
 /// A soft disc, with the scaling and deapodisation that the transforms around it need.
 Array<float> disc(int box, int padded, double radius, double factor) {
   const std::vector<float> along = deapodisation(box, padded);

@@ -41,10 +41,37 @@ inline PoseStep scaled(PoseStep step, double factor) {
   return step;
 }
 
+inline double dot(const PoseStep& a, const PoseStep& b) {
+  return a[0] * b[0] + a[1] * b[1] + a[2] * b[2] + a[3] * b[3] + a[4] * b[4];
+}
+
 inline Pose moved(const Pose& pose, const PoseStep& step) {
   return {pose.rotation * rotation_about({-step[0], -step[1], -step[2]}),
           pose.origin + Vec2{step[3], step[4]}};
 }
+
+/// The step that moved() takes from one to the other.
+inline PoseStep step_between(const Pose& from, const Pose& to) {
+  const Vec3 turn = rotation_vector(transposed(from.rotation) * to.rotation);
+  return {-turn.x, -turn.y, -turn.z, to.origin.x - from.origin.x, to.origin.y - from.origin.y};
+}
+
+/// In place of a PosePrior, for an image that is nearly aligned: its scale is known, and the log of its
+/// pose's prior is −dᵀ·stiffness·d, where d is the step from the anchor.
+struct Tether {
+  Pose anchor;
+  double scale = 1;
+  std::array<PoseStep, 5> stiffness{};
+
+  /// stiffness·d
+  PoseStep pull(const Pose& pose) const {
+    const PoseStep offset = step_between(anchor, pose);
+    PoseStep result{};
+    for (int i = 0; i < 5; ++i) result[i] = dot(stiffness[i], offset);
+    return result;
+  }
+  double cost(const Pose& pose) const { return dot(pull(pose), step_between(anchor, pose)); }
+};
 
 /// A local maximum of the posterior.
 struct PoseFit {

@@ -4,7 +4,7 @@
 
 #include <optional>
 
-#include "compute/pose_fit.hpp"
+#include "compute/backend.hpp"
 
 namespace frazil {
 
@@ -30,16 +30,20 @@ struct StepLimits {
 /// The log-posterior near a pose, as 2·slopeᵀδ − δᵀ·L·Lᵀ·δ.
 class QuadraticPeak {
  public:
-  QuadraticPeak(const SliceFit& fit, const Pose& pose, const PosePrior& prior, const StepLimits& limits)
+  /// The tether may be null.
+  QuadraticPeak(const SliceFit& fit, const Pose& pose, const PosePrior& prior, const Tether* tether,
+                const StepLimits& limits)
       : limits_(limits) {
     const double scale = prior.best_scale(fit.correlation, fit.power);
     const PoseStep pull{0, 0, 0, pose.origin.x, pose.origin.y};
+    const PoseStep tension = tether != nullptr ? tether->pull(pose) : PoseStep{};
     for (int i = limits.first; i < 5; ++i) {
-      slope_[i] = scale * fit.gradient[i] - prior.origin_stiffness * pull[i];
+      slope_[i] = scale * fit.gradient[i] - prior.origin_stiffness * pull[i] - tension[i];
       // Taking the reach for a standard deviation keeps the peak of a featureless image finite.
       const double stiffness = 0.5 / square(limits.reach[i]) + (i < 3 ? 0 : prior.origin_stiffness);
       for (int j = limits.first; j <= i; ++j) {
         double rest = square(scale) * fit.curvature[i * (i + 1) / 2 + j];
+        if (tether != nullptr) rest += tether->stiffness[i][j];
         for (int k = limits.first; k < j; ++k) rest -= lower_[i][k] * lower_[j][k];
         lower_[i][j] = j < i ? rest / lower_[j][j] : std::sqrt(std::max(rest, 0.0) + stiffness);
       }
@@ -100,8 +104,15 @@ class QuadraticPeak {
 /// score is what the model expects there.
 class Climb {
  public:
-  Climb(const Pose& start, double scale, const StepLimits& limits, const PosePrior& prior, int steps)
-      : limits_(limits), prior_(prior), steps_(steps), pose_(start), trial_(start), scale_(scale) {}
+  /// The settings' tethers must outlive it.
+  Climb(const Placement& start, const StepLimits& limits, const PolishSettings& settings)
+      : limits_(limits),
+        tether_(start.tether < 0 ? nullptr : &settings.tethers[start.tether]),
+        prior_(tether_ != nullptr ? PosePrior{tether_->scale, kRigid} : settings.prior),
+        steps_(settings.steps),
+        pose_(start.pose),
+        trial_(start.pose),
+        scale_(tether_ != nullptr ? tether_->scale : start.scale) {}
 
   bool done() const { return done_; }
   /// Where the next fit is to be measured.
@@ -111,13 +122,14 @@ class Climb {
   void take(const SliceFit& there) {
     // A gain this small moves the pose by less than half its standard deviation.
     constexpr double kNegligibleGain = 0.1;
-    const double score = prior_.score(there.correlation, there.power, trial_.origin);
+    const double score = prior_.score(there.correlation, there.power, trial_.origin) -
+                         (tether_ != nullptr ? tether_->cost(trial_) : 0);
     if (!peak_ || score > score_) {
       pose_ = trial_;
       fit_ = there;
       score_ = score;
       scale_ = prior_.best_scale(fit_.correlation, fit_.power);
-      peak_.emplace(fit_, pose_, prior_, limits_);
+      peak_.emplace(fit_, pose_, prior_, tether_, limits_);
       step_ = steps_ > 0 ? peak_->step() : PoseStep{};
     } else {
       step_ = scaled(step_, 0.3);
@@ -136,7 +148,10 @@ class Climb {
   }
 
  private:
+  static constexpr double kRigid = 1e12;
+
   StepLimits limits_;
+  const Tether* tether_;
   PosePrior prior_;
   int steps_, taken_ = 0;
   bool done_ = false;

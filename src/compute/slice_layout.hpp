@@ -12,6 +12,12 @@ namespace frazil {
 struct EwaldSheet {
   int sideband = 0;      ///< ±1: the sheet's factor is (sin χ ± i·cos χ) / 2
   double curvature = 0;  ///< Å: the sheet lies at kz = curvature·k², which is ±wavelength / 2
+  /// Å, of the particle. If given, W also counts what the other sheet adds to Y where the map is alike on
+  /// both (Russo & Henderson 2018), so that at low frequency the two add up to the flat sheet.
+  double thickness = 0;
+
+  /// The map's correlation between the sheets is exp(−parting()·kz²), as for a solid sphere.
+  double parting() const { return 0.4 * square(kPi * thickness); }
 };
 
 /// The Fourier pixels of one optics group's images up to a frequency, and all that those images share.

@@ -39,6 +39,21 @@ struct TeamBatch final : Copies<ImageBatch> {
     const int members = static_cast<int>(parts.size());
     return parts[image % members]->shell_power(image / members);
   }
+
+  const Array<float>& values() const override {
+    if (!gathered_.empty()) return gathered_;
+    Shape shape = parts[0]->values().shape();
+    shape.nz = 0;
+    for (const auto& part : parts) shape.nz += part->values().shape().nz;
+    gathered_ = Array<float>(shape);
+    const int members = static_cast<int>(parts.size());
+    for (int image = 0; image < shape.nz; ++image)
+      std::ranges::copy(parts[image % members]->values().section(image / members), gathered_.row(0, image));
+    return gathered_;
+  }
+
+ private:
+  mutable Array<float> gathered_;
 };
 
 const ImageBatch& batch_of(const ImageBatch& batch, std::size_t member) {
@@ -178,6 +193,11 @@ class TeamBackend final : public Backend {
       }
       member(i).insert(batch_of(batch, i), share.items, parts);
     });
+  }
+
+  Array<float> slices(References references, std::span<const Placement> placements,
+                      const SliceLayout& layout) override {
+    return member(0).slices(references_of(references, 0), placements, layout);
   }
 
   ImageStack project(References references, std::span<const Placement> placements, const SliceLayout& layout,

@@ -71,6 +71,16 @@ inline Vec2 operator*(const Mat2& m, Vec2 v) {
   return {m.xx * v.x + m.xy * v.y, m.yx * v.x + m.yy * v.y};
 }
 
+inline Mat2 operator*(const Mat2& a, const Mat2& b) {
+  return {a.xx * b.xx + a.xy * b.yx, a.xx * b.xy + a.xy * b.yy, a.yx * b.xx + a.yy * b.yx,
+          a.yx * b.xy + a.yy * b.yy};
+}
+
+inline Mat2 inverse(const Mat2& m) {
+  const double determinant = m.xx * m.yy - m.xy * m.yx;
+  return {m.yy / determinant, -m.xy / determinant, -m.yx / determinant, m.xx / determinant};
+}
+
 /// A 3 × 3 matrix by rows; the identity by default.
 struct Mat3 {
   std::array<Vec3, 3> rows = {{{1, 0, 0}, {0, 1, 0}, {0, 0, 1}}};
@@ -92,6 +102,11 @@ inline Mat3 operator*(const Mat3& a, const Mat3& b) {
 inline Mat3 transposed(const Mat3& m) {
   const auto& [a, b, c] = m.rows;
   return {{{{a.x, b.x, c.x}, {a.y, b.y, c.y}, {a.z, b.z, c.z}}}};
+}
+
+/// The matrix that acts like m on x and y, and leaves z.
+inline Mat3 in_plane(const Mat2& m) {
+  return {{{{m.xx, m.xy, 0}, {m.yx, m.yy, 0}, {0, 0, 1}}}};
 }
 
 /// The cosine of the angle of the rotation that takes a to b.

@@ -40,7 +40,41 @@ double zernike_sum(const std::vector<double>& coefficients, int first_degree, Ve
   return sum;
 }
 
+/// The defocus in the direction of a unit vector u is uᵀ·this·u.
+Mat2 defocus_matrix(const Ctf& ctf) {
+  const double mean = (double{ctf.defocus_u} + ctf.defocus_v) / 2, half = mean - ctf.defocus_v;
+  const double along_x = half * std::cos(2 * radians(ctf.defocus_angle));
+  const double along_diagonal = half * std::sin(2 * radians(ctf.defocus_angle));
+  return {mean + along_x, along_diagonal, along_diagonal, mean - along_x};
+}
+
+/// Of the two ways to name an astigmatism, it takes the one nearer to the old angle.
+Ctf with_defocus(Ctf ctf, const Mat2& defocus) {
+  const double mean = (defocus.xx + defocus.yy) / 2, along_x = defocus.xx - mean;
+  const double turn = std::remainder(degrees(std::atan2(defocus.xy, along_x)) / 2 - ctf.defocus_angle, 180);
+  const bool swaps = std::abs(turn) > 45 && ctf.defocus_u < ctf.defocus_v;
+  const double half = (swaps ? -1 : 1) * std::hypot(along_x, defocus.xy);
+  ctf.defocus_u = static_cast<float>(mean + half);
+  ctf.defocus_v = static_cast<float>(mean - half);
+  if (half != 0) ctf.defocus_angle += static_cast<float>(swaps ? std::remainder(turn, 90) : turn);
+  return ctf;
+}
+
 }  // namespace
+
+Ctf stretched(Ctf ctf, const Mat2& stretch) {
+  return with_defocus(ctf, inverse(stretch) * defocus_matrix(ctf) * inverse(stretch));
+}
+
+Ctf defocused(Ctf ctf, double mean, double along_x, double along_diagonal) {
+  if (along_x != 0 || along_diagonal != 0) {
+    const auto [xx, xy, yx, yy] = defocus_matrix(ctf);
+    ctf = with_defocus(ctf, {xx + along_x, xy + along_diagonal, yx + along_diagonal, yy - along_x});
+  }
+  ctf.defocus_u += static_cast<float>(mean);
+  ctf.defocus_v += static_cast<float>(mean);
+  return ctf;
+}
 
 double electron_wavelength(double voltage_kv) {
   const double volts = 1e3 * voltage_kv;

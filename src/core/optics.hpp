@@ -49,6 +49,12 @@ struct DefocusPhase {
 
 DefocusPhase defocus_phase(const OpticsGroup& optics, const Ctf& ctf);
 
+/// The defoci with which χ at stretch·k is what it was at k. The stretch is symmetric, and near the identity.
+Ctf stretched(Ctf ctf, const Mat2& stretch);
+
+/// With a further defocus of mean + along_x·cos 2θ + along_diagonal·sin 2θ, in Å.
+Ctf defocused(Ctf ctf, double mean, double along_x = 0, double along_diagonal = 0);
+
 /// The group's part of χ: spherical aberration, amplitude contrast and the even Zernike terms.
 double even_phase(const OpticsGroup& optics, Vec2 k);
 

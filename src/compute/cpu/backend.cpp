@@ -7,8 +7,8 @@
 #include "compute/cpu/polish.hpp"
 #include "compute/cpu/scratch.hpp"
 #include "compute/cpu/search.hpp"
-#include "compute/cpu/windowed_fft.hpp"
 #include "compute/parallel.hpp"
+#include "compute/slice_images.hpp"
 
 namespace frazil {
 namespace cpu {
@@ -32,18 +32,15 @@ struct Cut {
 
 void project_image(const Cut& cut, const SliceLayout& layout, const Ctf& ctf, double scale, float* pixels) {
   Array<float> values({layout.size(), 4, 1});
-  sample_slice(cut.reference.origin(), cut.plane, cut.pixels, values.row(0), values.row(1));
+  sample_slice(cut.reference.origin(), cut.plane, cut.pixels, 1, values.row(0), values.row(1));
   transfer_function(layout, ctf, values.row(2), values.row(3));
-  const WindowedFft transform{image_windows(layout)};
-  const int reach = transform.ky.origin;
-  Array<Complex> spectrum(transform.spectrum_shape());
   const auto factor = static_cast<float>(scale / square(layout.extent()));
   for (int i = 0; i < layout.shell_end.back(); ++i) {
-    const Complex value = factor * Complex(values(i, 0), values(i, 1)) * Complex(values(i, 2), values(i, 3));
-    spectrum(layout.column[i], reach + layout.row[i]) = value;
-    if (layout.column[i] == 0) spectrum(0, reach - layout.row[i]) = std::conj(value);
+    const float re = values(i, 0), im = values(i, 1);
+    values(i, 0) = factor * (re * values(i, 2) - im * values(i, 3));
+    values(i, 1) = factor * (re * values(i, 3) + im * values(i, 2));
   }
-  transform.inverse(spectrum.data(), pixels);
+  synthesise(layout, values.row(0), values.row(1), {layout.optics.box, layout.optics.box}, pixels);
 }
 
 class CpuBackend final : public Backend {
@@ -101,6 +98,18 @@ class CpuBackend final : public Backend {
   void insert(const ImageBatch& batch, std::span<const Placement> placements,
               std::span<Accumulator* const> accumulators) override {
     insert_slices(own(batch), placements, accumulators);
+  }
+
+  Array<float> slices(References references, std::span<const Placement> placements,
+                      const SliceLayout& layout) override {
+    Array<float> values({layout.size(), 2, static_cast<int>(placements.size())});
+    parallel_for(placements.size(), [&](std::size_t i) {
+      const Cut cut(references, placements[i], layout);
+      const auto section = static_cast<int>(i);
+      sample_slice(cut.reference.origin(), cut.plane, cut.pixels, static_cast<float>(placements[i].scale),
+                   values.row(0, section), values.row(1, section));
+    });
+    return values;
   }
 
   ImageStack project(References references, std::span<const Placement> placements, const SliceLayout& layout,

@@ -4,9 +4,10 @@
 #include <numeric>
 
 #include "compute/cpu/scratch.hpp"
-#include "compute/cpu/windowed_fft.hpp"
+
 #include "compute/image_weights.hpp"
 #include "compute/parallel.hpp"
+#include "compute/slice_images.hpp"
 
 namespace frazil::cpu {
 
@@ -25,22 +26,13 @@ CpuBatch::CpuBatch(const ParticleSource& source, std::span<const ImageRequest> i
 void CpuBatch::load(const ParticleSource& source, const ImageRequest& request, const float* inverse_noise,
                     int image) {
   thread_local Scratch<float> pixel_space;
-  thread_local Scratch<Complex> spectrum_space;
-  const WindowedFft transform{image_windows(layout_)};
-  const Shape shape = transform.real;
-  const int reach = transform.ky.origin;
+  const Shape shape = Shape::square(layout_.optics.box);
   float* pixels = pixel_space.get(std::max<std::size_t>(shape.size(), layout_.size()));
-  Complex* spectrum = spectrum_space.get(transform.spectrum_shape().size());
+
   source.read(request.index, {pixels, shape.size()});
-  transform.forward(pixels, spectrum);
 
   const SliceArrays<float> slice{values_.row(0, image), values_.row(1, image), values_.row(2, image)};
-  const auto area = static_cast<float>(square(layout_.optics.pixel_size));
-  for (std::size_t i = 0; i < layout_.column.size(); ++i) {
-    const Complex value = spectrum[(layout_.row[i] + reach) * transform.columns + layout_.column[i]];
-    slice.re[i] = area * value.real();
-    slice.im[i] = area * value.imag();
-  }
+  analyse(layout_, pixels, static_cast<float>(square(layout_.optics.pixel_size)), slice.re, slice.im);
   weigh_slice(layout_, request.ctf, inverse_noise, slice, pixels);
   average_shells(layout_, pixels, power_.row(image));
 }

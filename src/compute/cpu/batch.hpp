@@ -11,6 +11,7 @@ class CpuBatch final : public ImageBatch {
            std::span<const double> noise);
 
   std::vector<float> shell_power(int image) const override;
+  const Array<float>& values() const override { return values_; }
 
   const SliceLayout& layout() const { return layout_; }
   Slice slice(int image) const {

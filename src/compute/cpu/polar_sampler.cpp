@@ -33,7 +33,7 @@ void sample_rings(const PolarPlan& plan, Slice slice, Vec2 centre, Complex* samp
 
   im = values + plan.points.size();
   sample_slice(spectrum + std::ptrdiff_t{plan.to_padded.ky.origin} * plan.to_padded.columns, plan.plane,
-               frequencies(plan.points), re, im);
+               frequencies(plan.points), 1, re, im);
   for (int i = 0; i < plan.points.size(); ++i) samples[i] = {re[i], im[i]};
 }
 

@@ -11,8 +11,7 @@ PoseFit polish_pose(const CpuBatch& batch, const CpuReference& reference, const 
   const double limit = std::min(settings.max_frequency, layout.max_frequency);
   require(limit <= reference.grid().max_frequency, "a reference that reaches the frequency limit");
   const Frequencies pixels = frequencies(layout, layout.pixels_within(limit));
-  Climb climb(start.pose, start.scale, StepLimits(limit, settings.diameter, reference.grid().planar()),
-              settings.prior, settings.steps);
+  Climb climb(start, StepLimits(limit, settings.diameter, reference.grid().planar()), settings);
   while (!climb.done()) {
     climb.take(fit_slice(reference.origin(),
                          slice_plane(reference.grid(), climb.trial(), layout.optics.magnification), pixels,

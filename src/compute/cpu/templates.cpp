@@ -44,7 +44,7 @@ void CpuTemplates::sample_block(References references, std::span<const View> vie
     require(grid_.max_frequency <= reference.grid().max_frequency,
             "a reference that reaches the search's limit");
     sample_slice(reference.origin(), slice_plane(reference.grid(), {views[index].rotation, {}}, {}),
-                 frequencies(points_), re.data(), im.data());
+                 frequencies(points_), 1, re.data(), im.data());
     for (int ring = 0, i = 0; ring < points_.rings; ++ring) {
       float power = 0;
       for (int j = 0; j < points_.angles; ++j, ++i) {

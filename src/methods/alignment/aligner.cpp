@@ -79,10 +79,16 @@ Aligner::Aligner(Backend& backend, std::vector<const Reference*> references, Ali
 }
 
 std::vector<Candidates> Aligner::align(const ImageBatch& batch, std::span<const AlignmentRequest> requests,
-                                       const PosePrior& prior) {
+                                       const PosePrior& prior, std::span<const Tether> tethers) {
   std::vector<Candidates> candidates = search(batch, requests, prior);
   PolishSettings stage{fine_ ? fine_->frequency() : settings_.max_frequency, settings_.space.diameter,
-                       kEarlySteps, prior};
+                       kEarlySteps, prior, tethers};
+  for (std::size_t i = 0; i < requests.size(); ++i) {
+    for (const Pose& start : requests[i].starts) {
+      candidates[i].push_back({.fit = {.pose = start, .correlation = 1, .power = 1}});
+      stage.max_frequency = settings_.search_frequency;
+    }
+  }
   const Symmetry& symmetry = settings_.space.symmetry;
   std::size_t most = settings_.peaks;
   while (stage.max_frequency * 1.1 < settings_.max_frequency) {
@@ -158,6 +164,7 @@ void Aligner::polish(const ImageBatch& batch, const PolishSettings& settings,
   for (int image = 0; image < std::ssize(candidates); ++image) {
     for (const auto& [reference, fit, probability, log_count] : candidates[image]) {
       starts.push_back({image, reference, fit.pose, settings.prior.best_scale(fit.correlation, fit.power)});
+      if (!settings.tethers.empty()) starts.back().tether = image;
     }
   }
   const std::vector<PoseFit> fits = backend_.polish(batch, references_, starts, settings);

@@ -33,6 +33,7 @@ struct AlignmentRequest {
   std::uint64_t seed = 0;
   /// The log-likelihood that the known pose owes to the reference holding this very image there.
   double known_bias = 0;
+  std::vector<Pose> starts = {};  ///< more poses to climb from, beginning at the search's frequency
 };
 
 class Aligner {
@@ -43,9 +44,9 @@ class Aligner {
   References references() const { return references_; }
 
   /// One request for each image of the batch. Each result has at least one candidate; they are in falling
-  /// order of probability, and those add up to 1.
+  /// order of probability, and those add up to 1. Tethers, if any, are one for each image too.
   std::vector<Candidates> align(const ImageBatch& batch, std::span<const AlignmentRequest> requests,
-                                const PosePrior& prior);
+                                const PosePrior& prior, std::span<const Tether> tethers = {});
 
  private:
   std::vector<Candidates> search(const ImageBatch& batch, std::span<const AlignmentRequest> requests,

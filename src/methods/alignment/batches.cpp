@@ -25,6 +25,21 @@ std::vector<BatchPlan> plan_batches(const ParticleSet& set, std::vector<std::siz
   return plans;
 }
 
+std::vector<BatchPlan> plan_batches(const ParticleSet& set) {
+  std::vector<std::size_t> all(set.particles.size());
+  std::iota(all.begin(), all.end(), 0);
+  return plan_batches(set, std::move(all));
+}
+
+std::vector<Placement> placements_of(const ParticleSet& set, const BatchPlan& plan, int reference) {
+  std::vector<Placement> placements;
+  for (const std::size_t i : plan.particles) {
+    const Particle& particle = set.particles[i];
+    placements.push_back({static_cast<int>(placements.size()), reference, particle.pose, particle.ctf.scale});
+  }
+  return placements;
+}
+
 void begin_batches(Progress& progress, std::string_view step, std::span<const BatchPlan> plans,
                    std::size_t done) {
   const auto count = [](std::span<const BatchPlan> some) {
@@ -68,18 +83,19 @@ std::uint64_t batch_bytes(const ParticleSet& set) {
   return pixels * sizeof(float) * (3 * std::min(kBatchSize, set.particles.size()) + 8);
 }
 
-const ImageBatch& ImageLoader::load(const BatchPlan& plan) {
+const ImageBatch& ImageLoader::load(const BatchPlan& plan, EwaldSheet sheet) {
   batch_.reset();
-  if (plan.group != group_) {
-    layout_ = std::make_unique<SliceLayout>(set_.optics[plan.group], max_frequency_);
-    group_ = plan.group;
-  }
+  if (plan.group != group_) layouts_ = {};
+  group_ = plan.group;
+  sideband_ = sheet.sideband;
+  if (auto& wanted = layouts_[sideband_ + 1]; !wanted)
+    wanted = std::make_unique<SliceLayout>(set_.optics[plan.group], max_frequency_, sheet);
   std::vector<ImageRequest> requests;
   for (const std::size_t i : plan.particles) {
     requests.push_back({i, set_.particles[i].ctf});
     requests.back().ctf.scale = 1;
   }
-  batch_ = bench_.backend.load(bench_.images, requests, *layout_, noise_[plan.group]);
+  batch_ = bench_.backend.load(bench_.images, requests, layout(), noise_[plan.group]);
   return *batch_;
 }
 

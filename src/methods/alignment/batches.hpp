@@ -34,6 +34,12 @@ inline constexpr std::size_t kBatchSize = 256;
 /// Batches by half set, then by optics group, then in the table's order, which is usually the files'.
 std::vector<BatchPlan> plan_batches(const ParticleSet& set, std::vector<std::size_t> chosen);
 
+/// The same for all the particles.
+std::vector<BatchPlan> plan_batches(const ParticleSet& set);
+
+/// Each image of a batch at its particle's pose and scale.
+std::vector<Placement> placements_of(const ParticleSet& set, const BatchPlan& plan, int reference = 0);
+
 /// Starts a step that counts the plans' particles, with the first `done` batches behind it.
 void begin_batches(Progress& progress, std::string_view step, std::span<const BatchPlan> plans,
                    std::size_t done);
@@ -63,17 +69,17 @@ class ImageLoader {
       : bench_(bench), set_(set), noise_(noise), max_frequency_(max_frequency) {}
 
   /// Ctf::scale is left out of the images' CTF; give it to the backend as a placement's scale.
-  const ImageBatch& load(const BatchPlan& plan);
+  const ImageBatch& load(const BatchPlan& plan, EwaldSheet sheet = {});
   /// That of the last batch.
-  const SliceLayout& layout() const { return *layout_; }
+  const SliceLayout& layout() const { return *layouts_[sideband_ + 1]; }
 
  private:
   const Workbench& bench_;
   const ParticleSet& set_;
   const NoiseSpectra& noise_;
   double max_frequency_;
-  int group_ = -1;
-  std::unique_ptr<SliceLayout> layout_;
+  int group_ = -1, sideband_ = 0;
+  std::array<std::unique_ptr<SliceLayout>, 3> layouts_;  // by sideband, from −1
   std::unique_ptr<ImageBatch> batch_;
 };
 

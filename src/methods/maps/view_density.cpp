@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "methods/alignment/map_probe.hpp"
+
 namespace frazil {
 namespace {
 
@@ -45,6 +47,29 @@ Array<float> view_density(std::span<const Particle> particles, const Symmetry& s
                   kPi * (y + 1) / rows - kPi / 2, views);
   }
   return density;
+}
+
+SamplingFactor sampling_factor(std::span<const Particle> particles, const Symmetry& symmetry) {
+  constexpr std::size_t kMostViews = 20000;
+  constexpr int kVoxels = 600;
+  constexpr double kShell = 20;
+  std::vector<Vec3> views;
+  for (std::size_t i = 0; i < particles.size(); i += 1 + particles.size() * symmetry.order() / kMostViews) {
+    for (const Mat3& operation : symmetry.operators())
+      views.push_back(transposed_times(operation, particles[i].pose.rotation.rows[2]));
+  }
+  std::vector<Vec3> voxels = sphere_points(2 * kVoxels);
+  voxels.resize(kVoxels);
+  double sum = 0, inverses = 0, met = 0;
+  for (const Vec3 voxel : voxels) {
+    const auto slices = static_cast<double>(
+        std::ranges::count_if(views, [&](Vec3 view) { return std::abs(dot(view, voxel)) < 0.5 / kShell; }));
+    if (slices == 0) continue;
+    sum += slices;
+    inverses += 1 / slices;
+    met += 1;
+  }
+  return {met > 0 ? square(met) / (sum * inverses) : 0, 1 - met / kVoxels};
 }
 
 }  // namespace frazil

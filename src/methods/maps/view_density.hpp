@@ -12,4 +12,12 @@ namespace frazil {
 /// x is the azimuth (rot) from −180° to 180°, and y the elevation (90° − tilt) from −90° to 90°.
 Array<float> view_density(std::span<const Particle> particles, const Symmetry& symmetry);
 
+/// The sampling compensation factor (Baldwin & Lyumkis 2020), which is 1 for an even spread of views.
+struct SamplingFactor {
+  double factor = 0;
+  double empty = 0;  ///< the share of a shell that no slice meets, and that the factor leaves out
+};
+
+SamplingFactor sampling_factor(std::span<const Particle> particles, const Symmetry& symmetry);
+
 }  // namespace frazil

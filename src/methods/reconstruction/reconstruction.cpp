@@ -1,7 +1,6 @@
 #include "methods/reconstruction/reconstruction.hpp"
 
 #include <algorithm>
-#include <numeric>
 
 #include "compute/fft.hpp"
 #include "methods/alignment/noise.hpp"
@@ -54,36 +53,11 @@ std::uint64_t reconstruction_bytes(const ParticleSet& set, const FourierGrid& gr
   return std::max(sums + map, assessment_bytes(grid.shape.nx));
 }
 
-void Reconstruction::insert_all(const ParticleSet& set, const NoiseSpectra& noise,
-                                const Checkpoints::Transfer& state) {
-  std::vector<std::size_t> all(set.particles.size());
-  std::iota(all.begin(), all.end(), 0);
-  const std::vector<BatchPlan> plans = plan_batches(set, std::move(all));
-  begin_batches(bench_.progress, "Reconstructing", plans, batches_done_);
-  ImageLoader loader(bench_, set, noise, max_frequency_);
-  while (batches_done_ < plans.size()) {
-    const BatchPlan& plan = plans[batches_done_++];
-    const ImageBatch& batch = loader.load(plan);
-    std::vector<Placement> placements;
-    for (int i = 0; i < std::ssize(plan.particles); ++i) {
-      // A blank image would only dim the map.
-      if (std::ranges::max(batch.shell_power(i)) <= 0) continue;
-      const Particle& particle = set.particles[plan.particles[i]];
-      placements.push_back({.image = i, .pose = particle.pose, .scale = particle.ctf.scale});
-    }
-    sums_.insert(plan.half, batch, placements);
-    bench_.progress.advance(plan.particles.size());
-    if (bench_.checkpoints.due()) bench_.checkpoints.save(state);
-  }
-}
-
 MapSet Reconstruction::run(const ParticleSet& set, const NoiseSpectra& noise, const Symmetry& symmetry,
                            const Checkpoints::Transfer& state) {
-  insert_all(set, noise, state);
-  bench_.progress.begin("Solving the maps", 0);
-  sums_.complete(symmetry);
+  HalfSums& sums = sums_.gather(set, plan_batches(set), noise, symmetry, state);
   MapSet maps;
-  Accumulator &a = sums_[0], &b = sums_[1];
+  Accumulator &a = sums[0], &b = sums[1];
   maps.half_a = finished(solve_unfiltered(a));
   maps.half_b = finished(solve_unfiltered(b));
   a.add(b);
@@ -92,8 +66,8 @@ MapSet Reconstruction::run(const ParticleSet& set, const NoiseSpectra& noise, co
 }
 
 MapSet reconstruct(const Workbench& bench, const ParticleSet& set, const Symmetry& symmetry,
-                   const FourierGrid& grid) {
-  Reconstruction reconstruction(bench, grid);
+                   const FourierGrid& grid, Curvature curvature) {
+  Reconstruction reconstruction(bench, grid, curvature);
   const auto state = [&](Archive& archive) { archive(reconstruction); };
   bench.checkpoints.restore(state);
   bench.progress.begin("Measuring the noise", 0);

@@ -5,7 +5,7 @@
 
 #include "methods/alignment/batches.hpp"
 #include "methods/maps/assessment.hpp"
-#include "methods/reconstruction/half_sums.hpp"
+#include "methods/reconstruction/posed_sums.hpp"
 
 namespace frazil {
 
@@ -19,27 +19,22 @@ std::uint64_t reconstruction_bytes(const ParticleSet& set, const FourierGrid& gr
 /// sum of voxels along a view, times the CTF, is the image.
 class Reconstruction {
  public:
-  Reconstruction(const Workbench& bench, const FourierGrid& grid)
-      : bench_(bench), max_frequency_(grid.max_frequency), sums_(bench.backend, grid) {}
+  Reconstruction(const Workbench& bench, const FourierGrid& grid, Curvature curvature = Curvature::kFlat)
+      : sums_(bench, grid, curvature) {}
 
   /// Goes on from the state that was restored, if any. Checkpoints are saved through `state`, which must call
   /// transfer().
   MapSet run(const ParticleSet& set, const NoiseSpectra& noise, const Symmetry& symmetry,
              const Checkpoints::Transfer& state);
 
-  void transfer(Archive& archive) { archive(batches_done_, sums_); }
+  void transfer(Archive& archive) { archive(sums_); }
 
  private:
-  void insert_all(const ParticleSet& set, const NoiseSpectra& noise, const Checkpoints::Transfer& state);
-
-  const Workbench& bench_;
-  double max_frequency_;
-  std::uint64_t batches_done_ = 0;
-  HalfSums sums_;
+  PosedSums sums_;
 };
 
 /// Estimates the noise and reconstructs, resuming from the workbench's checkpoint.
 MapSet reconstruct(const Workbench& bench, const ParticleSet& set, const Symmetry& symmetry,
-                   const FourierGrid& grid);
+                   const FourierGrid& grid, Curvature curvature = Curvature::kFlat);
 
 }  // namespace frazil

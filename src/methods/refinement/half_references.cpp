@@ -9,6 +9,7 @@
 #include "methods/maps/radial.hpp"
 #include "methods/maps/resample.hpp"
 #include "methods/reconstruction/references.hpp"
+#include "methods/refinement/wavelet_prior.hpp"
 
 namespace frazil {
 namespace {
@@ -47,6 +48,7 @@ struct Agreement {
   /// particle would vouch for noise.
   ShellCurve detail;
   std::array<Volume, 2> spherical;
+  std::array<Volume, 2> unfiltered;  ///< only if the filter adapts
 };
 
 Agreement compare_halves(HalfSums& sums, const WorkingSpace& space, const UpdateSettings& settings) {
@@ -58,6 +60,7 @@ Agreement compare_halves(HalfSums& sums, const WorkingSpace& space, const Update
   const auto summed = static_cast<std::size_t>(settings.grid.max_frequency * space.extent() + 1.001);
   result.fsc.resize(std::min(result.fsc.size(), summed));
 
+  if (settings.adapts) result.unfiltered = maps;
   parallel_for(2, [&](std::size_t half) {
     result.spherical[half] = spherical_average(maps[half]);
     std::ranges::transform(maps[half], result.spherical[half], maps[half].begin(), std::minus<>());
@@ -92,6 +95,12 @@ HalfReferences next_references(HalfSums& sums, const WorkingSpace& space, const 
   }
   next.self_fit = self_fit(gains, agreement.mask);
   for (const int half : {0, 1}) next.maps[half] = solve_filtered(sums[half], gains, damping);
+  if (settings.adapts) {
+    const WaveletPrior prior(agreement.unfiltered[0], agreement.unfiltered[1], agreement.mask, gains.size());
+    const double kept = prior.adapt(agreement.unfiltered[0], 1, next.maps[0]) +
+                        prior.adapt(agreement.unfiltered[1], 1, next.maps[1]);
+    next.self_fit *= kept / 2;
+  }
   parallel_for(2, [&](std::size_t half) {
     Volume& map = next.maps[half];
     map = anisotropic_part(std::move(map));

@@ -36,7 +36,13 @@ struct UpdateSettings {
   /// On the finest grid of the working space. If absent, it is drawn round the particle once that is clear.
   const std::optional<Volume>& mask;
   std::uint64_t seed = 0;
+  bool adapts = false;  ///< the filter varies from place to place; see wavelet_prior.hpp
 };
+
+/// 1/Å. The sums reach well past the references, so that the resolution can grow quickly.
+inline double reach_of_sums(const HalfReferences& references, const WorkingSpace& space) {
+  return 1.35 * references.frequency + 6 / space.extent();
+}
 
 /// The sums must be complete.
 HalfReferences next_references(HalfSums& sums, const WorkingSpace& space, const UpdateSettings& settings);

@@ -25,8 +25,7 @@ RefinementPass::RefinementPass(const Workbench& bench, const ParticleSet& set, c
       symmetry_(symmetry),
       model_(model),
       iteration_(iteration),
-      // The sums reach well past the references, so that the resolution can grow quickly.
-      grid_(space.grid(1.35 * model.references.frequency + 6 / space.extent())),
+      grid_(space.grid(reach_of_sums(model.references, space))),
       alignment_(aligner_settings()),
       sums_(bench.backend, grid_),
       residual_(set),
@@ -40,6 +39,10 @@ AlignerSettings RefinementPass::aligner_settings() const {
   const TypicalWeight weight(set_, model_.noise);
   const Volume& map = model_.references.maps[0];
   const double limit = space_.reference_grid(map, model_.references.limit).max_frequency;
+  if (model_.local)
+    return {{space_.diameter(), symmetry_, false, weight},
+            std::min(limit, model_.local->first_frequency()),
+            limit};
   const double least = frequency_for_angles(SearchGrid::kAngleCounts.front(), space_.diameter());
   const double most = std::min(limit, frequency_for_angles(kMostAngles, space_.diameter()));
   // The starting map's grey scale, and so its signal, is unknown.
@@ -72,11 +75,16 @@ AlignmentRequest RefinementPass::request_for(std::size_t particle) const {
   const Particle& given = set_.particles[particle];
   Random random = stream(kRange, given.uid);
   AlignmentRequest request{SearchRange::kWide, given.pose.origin, {}, random.bits()};
+  if (model_.local) request.range = SearchRange::kLocal;
+  const auto search_again = [&] {
+    // Each confirmation halves the chance of another search, down to a tenth.
+    return random.uniform() <= std::max(0.1, std::pow(0.5, estimate.confirmations));
+  };
+  if (model_.local && search_again()) request.starts = model_.local->starts(particle, random);
   if (estimate.confirmations < 0) return request;
   request.known = {.pose = estimate.pose, .scale = estimate.scale * model_.priors[given.group].scale_mean};
   request.known_bias = estimate.probability * model_.self_bias;
-  // Each confirmation halves the chance of another search, down to a tenth.
-  if (random.uniform() > std::max(0.1, std::pow(0.5, estimate.confirmations))) {
+  if (model_.local || !search_again()) {
     request.range = SearchRange::kLocal;
   } else if (random.uniform() < 0.5) {
     request.range = SearchRange::kGlobal;
@@ -85,17 +93,30 @@ AlignmentRequest RefinementPass::request_for(std::size_t particle) const {
   return request;
 }
 
+std::vector<Candidates> RefinementPass::align(const BatchPlan& plan, const ImageBatch& batch,
+                                              Aligner& aligner,
+                                              std::span<const AlignmentRequest> requests) const {
+  std::vector<Tether> tethers;
+  for (const std::size_t particle : plan.particles) {
+    if (model_.local) tethers.push_back(model_.local->tether(particle));
+  }
+  return aligner.align(batch, requests, model_.priors[plan.group], tethers);
+}
+
 void RefinementPass::process(const BatchPlan& plan, const ImageBatch& batch, Aligner& aligner) {
   std::vector<AlignmentRequest> requests;
   for (const std::size_t particle : plan.particles) requests.push_back(request_for(particle));
   const PosePrior& prior = model_.priors[plan.group];
-  std::vector<Candidates> found = aligner.align(batch, requests, prior);
+  std::vector<Candidates> found = align(plan, batch, aligner, requests);
 
   std::vector<Placement> best, samples;
   for (int image = 0; image < std::ssize(found); ++image) {
     const std::size_t particle = plan.particles[image];
     const PoseFit& fit = found[image][0].fit;
-    const double scale = prior.best_scale(fit.correlation, fit.power), applied = first() ? 1 : scale;
+    const double scale =
+        model_.local ? set_.particles[particle].ctf.scale : prior.best_scale(fit.correlation, fit.power);
+    const double applied = first() && !model_.local ? 1 : scale;
+    if (model_.local) model_.local->record(particle, found[image]);
     best.push_back({image, 0, fit.pose, scale});
     tally_.add(plan.group, fit, applied);
     if (plan.half == 1) {
@@ -105,7 +126,9 @@ void RefinementPass::process(const BatchPlan& plan, const ImageBatch& batch, Ali
     Random random = stream(kSamples, set_.particles[particle].uid);
     sample_posterior(found[image], {.image = image, .scale = applied}, alignment_.max_frequency,
                      space_.diameter(), random, samples);
-    record(model_.estimates[particle], found[image], requests[image].range);
+    const AlignmentRequest& request = requests[image];
+    record(model_.estimates[particle], found[image],
+           request.range != SearchRange::kLocal || !request.starts.empty());
     model_.estimates[particle].scale = static_cast<float>(applied / std::max(1e-30, prior.scale_mean));
   }
   const auto explained = bench_.backend.explained_power(batch, aligner.references(), best);
@@ -115,7 +138,7 @@ void RefinementPass::process(const BatchPlan& plan, const ImageBatch& batch, Ali
   sums_.insert(plan.half, batch, samples);
 }
 
-void RefinementPass::record(PoseEstimate& estimate, const Candidates& found, SearchRange range) {
+void RefinementPass::record(PoseEstimate& estimate, const Candidates& found, bool searched) {
   const PoseFit& fit = found[0].fit;
   // A peak is about as wide as the turn that moves the particle's edge by one period.
   const double width = 2 / (alignment_.max_frequency * space_.diameter());
@@ -125,13 +148,13 @@ void RefinementPass::record(PoseEstimate& estimate, const Candidates& found, Sea
   estimate.probability = static_cast<float>(found[0].probability);
   if (moved || found[0].probability < 0.99) {
     estimate.confirmations = 0;
-  } else if (range != SearchRange::kLocal) {
+  } else if (searched) {
     ++estimate.confirmations;
   }
   double variance = 0;
   for (const PoseStep& axis : fit.axes) variance += square(axis[0]) + square(axis[1]) + square(axis[2]);
   totals_.particles += 1;
-  totals_.searched += range == SearchRange::kLocal ? 0 : 1;
+  totals_.searched += searched ? 1 : 0;
   totals_.unsettled += moved ? 1 : 0;
   totals_.angle_error += degrees(std::sqrt(variance));
 }
@@ -142,12 +165,17 @@ IterationSummary RefinementPass::conclude(const RefinementSettings& settings) {
   model_.references =
       next_references(sums_, space_,
                       {grid_, shared, model_.contrast != Contrast::kWhite, alignment_.max_frequency,
-                       tally_.mean_applied_scale(), settings.mask, stream(kPhases, 0).bits()});
-  model_.references.drift = measure_drift(bench_.backend, model_.references, space_, symmetry_);
+                       model_.local ? 1 : tally_.mean_applied_scale(), settings.mask,
+                       stream(kPhases, 0).bits(), settings.adapts});
   model_.self_bias =
       2 * model_.references.self_fit / static_cast<double>(symmetry_.order() * totals_.particles);
   residual_.update(set_, model_.noise);
-  model_.priors = tally_.priors(0.01 * space_.diameter());
+  if (model_.local) {
+    model_.local->conclude();
+  } else {
+    model_.references.drift = measure_drift(bench_.backend, model_.references, space_, symmetry_);
+    model_.priors = tally_.priors(0.01 * space_.diameter());
+  }
   // The first scales are on the grey scale of the starting map, which the references no longer have.
   if (first()) {
     for (PosePrior& prior : model_.priors) prior = {1, kUsualScaleStiffness, prior.origin_stiffness};

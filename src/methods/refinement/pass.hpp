@@ -9,6 +9,7 @@
 #include "methods/alignment/noise.hpp"
 #include "methods/alignment/priors.hpp"
 #include "methods/refinement/half_references.hpp"
+#include "methods/refinement/local_search.hpp"
 #include "methods/refinement/refinement.hpp"
 
 namespace frazil {
@@ -31,7 +32,12 @@ struct RefinementModel {
   double self_bias = 0;  ///< HalfReferences::self_fit for one image
   Contrast contrast = Contrast::kNone;
 
-  void transfer(Archive& archive) { archive(references, noise, priors, estimates, self_bias, contrast); }
+  std::optional<LocalSearch> local;  ///< in place of the global search, the priors and the scales
+
+  void transfer(Archive& archive) {
+    archive(references, noise, priors, estimates, self_bias, contrast);
+    if (local) archive(*local);
+  }
 };
 
 class RefinementPass {
@@ -52,8 +58,10 @@ class RefinementPass {
   Random stream(std::uint64_t purpose, std::uint64_t key) const;
   AlignerSettings aligner_settings() const;
   AlignmentRequest request_for(std::size_t particle) const;
+  std::vector<Candidates> align(const BatchPlan& plan, const ImageBatch& batch, Aligner& aligner,
+                                std::span<const AlignmentRequest> requests) const;
   void process(const BatchPlan& plan, const ImageBatch& batch, Aligner& aligner);
-  void record(PoseEstimate& estimate, const Candidates& found, SearchRange range);
+  void record(PoseEstimate& estimate, const Candidates& found, bool searched);
 
   const Workbench& bench_;
   const ParticleSet& set_;

@@ -7,8 +7,9 @@
 #include <optional>
 #include <vector>
 
-#include "methods/alignment/batches.hpp"
+#include "methods/aberrations/ctf_refinement.hpp"
 #include "methods/maps/assessment.hpp"
+#include "methods/refinement/local_search.hpp"
 
 namespace frazil {
 
@@ -23,23 +24,32 @@ struct IterationSummary {
 
 struct RefinementSettings {
   Symmetry symmetry;
-  double diameter = 0;              ///< Å
-  double initial_resolution = 0;    ///< Å
-  std::optional<Volume> mask = {};  ///< of any grid
-  FourierGrid output;               ///< from output_grid()
+  double diameter = 0;                     ///< Å
+  double initial_resolution = 0;           ///< Å
+  std::optional<Volume> mask = {};         ///< of any grid
+  FourierGrid output;                      ///< from output_grid()
+  Curvature curvature = Curvature::kFlat;  ///< of the final maps
+  bool adapts = false;                     ///< see wavelet_prior.hpp
+  bool refines_ctf = false;                ///< whenever the resolution has stalled
+  /// If given, only what the mask holds is aligned, near the poses and with the scales that the set has. The
+  /// diameter is then the mask's own, and need not be given.
+  std::optional<LocalSettings> local = {};
   /// Called after each iteration with all so far, and the FSC, whose shell s has the frequency s / extent.
-  std::function<void(const std::vector<IterationSummary>&, const ShellCurve& fsc, double extent)> observer =
-      {};
+  using Observer =
+      std::function<void(const std::vector<IterationSummary>&, const ShellCurve& fsc, double extent)>;
+  Observer observer = {};
 };
 
 struct Refined {
   MapSet maps;
   std::vector<IterationSummary> iterations;
+  std::optional<CtfFindings> ctf = {};
+  std::optional<LocalMotion> motion = {};
 };
 
 /// Gives each particle its pose and, in Ctf::scale, its scale; the maps are their reconstruction.
-/// Orientations that the set comes with are ignored, and its origins centre the search. The starting map may
-/// have any grid and grey scale. Resumes from the workbench's checkpoint.
+/// Unless it is local, orientations that the set comes with are ignored, and its origins centre the search.
+/// The starting map may have any grid and grey scale. Resumes from the workbench's checkpoint.
 Refined refine(const Workbench& bench, ParticleSet& set, Volume start, RefinementSettings settings);
 
 /// The most that refine() and the assessment of its maps hold.

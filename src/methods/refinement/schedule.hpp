@@ -21,6 +21,11 @@ class Schedule {
 
   /// Makes the next iteration take every particle.
   void take_all() { sample_ = particles_; }
+  /// Goes on after it has finished, since the images are now better understood.
+  void reopen() {
+    finished_ = gave_up();
+    stalled_ = 0;
+  }
   void record(std::span<const double> fsc, const IterationSummary& summary);
 
  private:

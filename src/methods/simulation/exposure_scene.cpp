@@ -7,7 +7,14 @@ namespace frazil {
 namespace {
 
 // Each part of a scene has its own stream, so that a flag changes only what it names.
-enum Stream : std::uint8_t { kOpticsStream = 32, kTiltStream, kDirtStream, kPlaceStream, kMotionStream };
+enum Stream : std::uint8_t {
+  kOpticsStream = 32,
+  kTiltStream,
+  kDirtStream,
+  kPlaceStream,
+  kMotionStream,
+  kOwnStream
+};
 
 Vec2 random_direction(Random& random) {
   const double angle = random.uniform(0, 2 * kPi);
@@ -121,6 +128,17 @@ Ctf ExposureScene::ctf_at(Vec2 position) const {
   return local;
 }
 
+Vec2 ExposureScene::own_motion_at(Vec2 position, double dose, double total) const {
+  constexpr double kEarlyDose = 6;
+  const auto distance = [&](const PlacedParticle& placed) {
+    const Vec2 apart = placed.place - position;
+    return dot(apart, apart);
+  };
+  const auto nearest = std::ranges::min_element(particles, {}, distance);
+  if (nearest == particles.end()) return {};
+  return relaxed(dose, kEarlyDose) * nearest->early + dose / total * nearest->late;
+}
+
 int standard_particle_count(const ExposureSettings& settings, double diameter) {
   constexpr double kCovered = 0.35;
   const Vec2 room = settings.extent() - Vec2{diameter, diameter};
@@ -156,7 +174,10 @@ ExposureScene draw_exposure_scene(const ExposureSettings& settings, double diame
                       .pose = {random.rotation(), common.pixel_size * pixel - place}};
     particle.ctf.scale = static_cast<float>(1 + common.contrast_range * random.uniform(-1, 1));
     prefer_simulated_view(common, random, particle.pose.rotation);
-    scene.particles.push_back({pixel, particle});
+    Random own({kOwnStream, particle.uid});
+    const double spread = settings.particle_motion * std::sqrt(0.5);
+    scene.particles.push_back(
+        {pixel, particle, place, spread * own.normal_pair(), spread * own.normal_pair()});
   }
   random = stream(kMotionStream);
   if (settings.frames > 0) scene.motion = draw_motion(settings, random);

@@ -20,6 +20,8 @@ struct ExposureSettings {
   double tilt = 0;           ///< degrees
   double phase_shift = 0;    ///< degrees
   double contamination = 0;  ///< the share of images with ice crystals and a carbon edge
+  /// Å RMS along an axis, by which each particle has left the ice around it at the end of a movie.
+  double particle_motion = 0;
 
   Shape shape() const { return {width, height, 1}; }
   /// In Å.
@@ -40,6 +42,8 @@ struct SceneDisc {
 struct PlacedParticle {
   Vec2 coordinate;    ///< the nearest pixel
   Particle particle;  ///< with the local CTF, and an origin that holds the rest of the position
+  Vec2 place = {};
+  Vec2 early = {}, late = {};  ///< Å: its own motion, of which one part is soon over and one goes on
 };
 
 struct ExposureScene {
@@ -53,6 +57,8 @@ struct ExposureScene {
   MotionField motion;  ///< of a movie
 
   Ctf ctf_at(Vec2 position) const;
+  /// What the particles' own motion adds to `motion` at a position, after `dose` of the movie's `total`.
+  Vec2 own_motion_at(Vec2 position, double dose, double total) const;
 };
 
 /// The number of particles that cover about a third of an image.

@@ -263,8 +263,13 @@ void ExposureSimulation::count_frame(const StagedExposure& exposure, int frame,
     return (1 / optics_.pixel_size) * exposure.scene.motion.displacement(frame, position);
   };
   // The motion is a function of where a point started, which one step of iteration finds closely enough.
-  const auto source = [&](Vec2 pixel) { return corner + pixel - shift_at(pixel - shift_at(pixel)); };
   const double dose = (frame + 0.5) * settings_.dose / settings_.frames;
+  const auto source = [&](Vec2 pixel) {
+    const Vec2 start = pixel - shift_at(pixel - shift_at(pixel));
+    if (settings_.particle_motion == 0) return corner + start;
+    const Vec2 own = exposure.scene.own_motion_at(optics_.pixel_size * start, dose, settings_.dose);
+    return corner + start - (1 / optics_.pixel_size) * own;
+  };
   const auto next = static_cast<std::size_t>(std::ranges::upper_bound(doses_, dose) - doses_.begin());
   const auto share = static_cast<float>((dose - doses_[next - 1]) / (doses_[next] - doses_[next - 1]));
   count_electrons({exposure.stages[next - 1], exposure.stages[next], share, source}, sensitivity_, sampler_,

@@ -28,24 +28,56 @@ Array<float> Microscope::tabulate(Function of_frequency) const {
   return table;
 }
 
-Microscope::Microscope(OpticsGroup optics)
+Microscope::Microscope(OpticsGroup optics, double depth)
     : optics_(std::move(optics)),
       field_(fast_fft_size(optics_.box + static_cast<int>(2 * kFieldMargin / optics_.pixel_size))),
-      even_phase_(tabulate([&](Vec2 k) { return even_phase(optics_, k); })),
-      noise_colour_(tabulate([](Vec2 k) { return noise_colour(dot(k, k)); })) {}
+      even_phase_(tabulate([&](Vec2 k) { return even_phase(optics_, optics_.magnification * k); })),
+      odd_phase_(tabulate([&](Vec2 k) { return odd_phase(optics_, optics_.magnification * k); })),
+      noise_colour_(tabulate([](Vec2 k) { return noise_colour(dot(k, k)); })) {
+  const double phase = kPi * electron_wavelength(optics_.voltage_kv) * depth / square(2 * optics_.pixel_size);
+  const int layers = depth > 0 ? 3 + static_cast<int>(phase) : 1;
+  for (int i = 0; i < layers; ++i) depths_.push_back(depth * std::cos(kPi * (i + 0.5) / layers));
+}
 
 Array<float> Microscope::response(const Specimen& specimen, double bfactor) const {
   return tabulate([&](Vec2 k) { return point_response(specimen, dot(k, k), optics_.pixel_size, bfactor); });
 }
 
-Volume Microscope::expose(const Canvas& drawing, const Array<float>& response, const Ctf& ctf,
+Spectrum Microscope::draw_layer(std::span<const Subject> subjects, std::size_t layer) const {
+  Canvas canvas(field_, optics_.pixel_size);
+  for (const auto& [specimen, pose, weight] : subjects) {
+    const Pose magnified{transposed(in_plane(optics_.magnification)) * pose.rotation, pose.origin};
+    if (depths_.size() == 1) {
+      canvas.draw(*specimen, magnified, weight);
+      continue;
+    }
+    Specimen shared = *specimen;
+    for (Scatterer& point : shared.points) {
+      const double depth = dot(pose.rotation.rows[2], point.position);
+      for (std::size_t other = 0; other < depths_.size(); ++other) {
+        if (other != layer) point.weight *= (depth - depths_[other]) / (depths_[layer] - depths_[other]);
+      }
+    }
+    canvas.draw(shared, magnified, weight);
+  }
+  return canvas.transform();
+}
+
+Volume Microscope::expose(std::span<const Subject> subjects, const Array<float>& response, const Ctf& ctf,
                           double noise_variance, Random& random) const {
-  const DefocusPhase defocus = defocus_phase(optics_, ctf);
-  Array<float> transfer = tabulate([&](Vec2 k) { return defocus.at(k); });
-  Spectrum image = drawing.transform();
+  Spectrum image(Shape::square(field_), optics_.pixel_size);
+  Array<float> transfer;
+  for (std::size_t layer = 0; layer < depths_.size(); ++layer) {
+    const DefocusPhase defocus = defocus_phase(optics_, defocused(ctf, depths_[layer]));
+    transfer = tabulate([&](Vec2 k) { return defocus.at(optics_.magnification * k); });
+    const Spectrum drawing = draw_layer(subjects, layer);
+    for (std::size_t i = 0; i < image.size(); ++i) {
+      transfer[i] = std::sin(transfer[i] + even_phase_[i]);
+      image[i] += drawing[i] * (ctf.scale * transfer[i] * response[i]);
+    }
+  }
   for (std::size_t i = 0; i < image.size(); ++i) {
-    transfer[i] = std::sin(transfer[i] + even_phase_[i]);
-    image[i] *= ctf.scale * transfer[i] * response[i];
+    if (odd_phase_[i] != 0) image[i] *= std::polar(1.F, odd_phase_[i]);
   }
   if (noise_variance > 0) add_noise(image, transfer, noise_variance, random);
   return resize(inverse_fft(std::move(image)), optics_.box);

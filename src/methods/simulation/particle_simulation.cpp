@@ -13,7 +13,16 @@ namespace frazil {
 namespace {
 
 /// Keys that keep the random streams apart.
-enum Stream : std::uint8_t { kTruthStream = 101, kImageStream, kHalfStream, kJunkStream, kCalibrationStream };
+enum Stream : std::uint8_t {
+  kTruthStream = 101,
+  kImageStream,
+  kHalfStream,
+  kJunkStream,
+  kCalibrationStream,
+  kMicelleStream,
+  kSwingStream,
+  kDefocusStream
+};
 
 OpticsGroup make_optics(const SimulationSettings& settings, int group) {
   constexpr double kPixelStep = 0.07;
@@ -92,9 +101,17 @@ ParticleSimulation::ParticleSimulation(Specimen specimen, const SimulationSettin
           "no empty group");
   if (settings_.box == 0) settings_.box = standard_box(specimen_.diameter, settings.pixel_size);
   if (settings.junk > 0) contaminant_ = contaminant_specimen(specimen_.diameter);
+  const Imperfections& flaws = settings.imperfections;
+  if (flaws.domain_share > 0) domain_.emplace(specimen_, flaws.domain_share);
+  if (flaws.micelle) micelle_.emplace(specimen_);
   for (int group = 0; group < settings.optics_groups; ++group) {
-    const OpticsGroup& optics = truth_.optics.emplace_back(make_optics(settings_, group));
-    groups_.push_back({Microscope(optics), background_weights(optics), {}, {}});
+    OpticsGroup& optics = truth_.optics.emplace_back(make_optics(settings_, group));
+    optics.beam_tilt_mrad = flaws.beam_tilt_mrad;
+    optics.odd_zernike = flaws.odd_zernike;
+    optics.even_zernike = flaws.even_zernike;
+    optics.magnification = flaws.magnification;
+    groups_.push_back(
+        {Microscope(optics, flaws.curved ? specimen_.reach() : 0), background_weights(optics), {}, {}});
     calibrate(group, ImageContent::kParticle, groups_.back().specimen);
     if (settings.junk > 0) calibrate(group, ImageContent::kContaminant, groups_.back().contaminant);
   }
@@ -146,23 +163,52 @@ void ParticleSimulation::calibrate(int group, ImageContent content, Response& re
 
 Volume ParticleSimulation::render(const Particle& particle, ImageContent content, const Response& response,
                                   double noise_variance, Random& random) const {
-  const Microscope& microscope = groups_[particle.group].microscope;
-  Canvas canvas = microscope.blank_canvas();
+  std::vector<Subject> subjects;
+  const Specimen& shown = content == ImageContent::kContaminant ? contaminant_ : specimen_;
+  Specimen belt;
   if (content == ImageContent::kAggregate) {
     const std::uint64_t copies = 3 + random.below(3);
     for (std::uint64_t copy = 0; copy < copies; ++copy) {
       const double distance = specimen_.diameter * random.uniform(0.2, 0.6);
-      canvas.draw(specimen_, pose_beside(particle.pose, distance, random), response.gain);
+      subjects.push_back({&specimen_, pose_beside(particle.pose, distance, random), response.gain});
     }
   } else if (content != ImageContent::kIce) {
-    const Specimen& shown = content == ImageContent::kContaminant ? contaminant_ : specimen_;
-    canvas.draw(shown, particle.pose, response.gain);
+    const bool swings = domain_ && content == ImageContent::kParticle;
+    subjects.push_back({swings ? &domain_->rest() : &shown, particle.pose, response.gain});
+    if (swings)
+      subjects.push_back({&domain_->moving(), domain_->swung(particle.pose, swing(particle)), response.gain});
     // In a tight box it stands further out, since two particles cannot overlap.
     const double distance = std::max(settings_.box * settings_.pixel_size / 2, 0.9 * shown.diameter);
     const Pose beside = pose_beside(particle.pose, distance, random);
-    if (settings_.neighbour) canvas.draw(shown, beside, response.gain);
+    if (settings_.neighbour) subjects.push_back({&shown, beside, response.gain});
+    if (micelle_ && content == ImageContent::kParticle) {
+      Random own({kMicelleStream, particle.uid});
+      belt = micelle_->draw(own);
+      subjects.push_back({&belt, particle.pose, response.gain});
+      if (settings_.neighbour) subjects.push_back({&belt, beside, response.gain});
+    }
   }
-  return microscope.expose(canvas, response.table, particle.ctf, noise_variance, random);
+  return groups_[particle.group].microscope.expose(subjects, response.table, particle.ctf, noise_variance,
+                                                   random);
+}
+
+double ParticleSimulation::swing(const Particle& particle) const {
+  return std::sqrt(3.0) * settings_.imperfections.swing * Random({kSwingStream, particle.uid}).uniform(-1, 1);
+}
+
+ParticleSet ParticleSimulation::nominal() const {
+  ParticleSet set = truth_;
+  const Mat2& m = settings_.imperfections.magnification;
+  for (Particle& particle : set.particles) {
+    // The Thon rings are stretched with the image, and pass for astigmatism.
+    if (m.xx != 1 || m.xy != 0) particle.ctf = stretched(particle.ctf, inverse(m));
+    const double error =
+        settings_.imperfections.defocus_error * Random({kDefocusStream, particle.uid}).normal();
+    particle.ctf = defocused(particle.ctf, error);
+  }
+  for (int group = 0; group < std::ssize(set.optics); ++group)
+    set.optics[group] = make_optics(settings_, group);
+  return set;
 }
 
 void ParticleSimulation::read(std::size_t index, std::span<float> pixels) const {
@@ -178,8 +224,8 @@ void ParticleSimulation::read(std::size_t index, std::span<float> pixels) const 
   std::ranges::transform(image, pixels.begin(), [&](float value) { return value - level; });
 }
 
-Volume ParticleSimulation::truth_map() const {
-  Volume map = draw_map(specimen_, settings_.box, settings_.pixel_size, settings_.bfactor);
+Volume ParticleSimulation::truth_map(const Specimen& part) const {
+  Volume map = draw_map(part, settings_.box, settings_.pixel_size, settings_.bfactor);
   const auto gain = static_cast<float>(groups_.front().specimen.gain);
   for (float& value : map) value *= gain;
   return map;

@@ -1,13 +1,27 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "core/particles.hpp"
+#include "methods/simulation/disorder.hpp"
 #include "methods/simulation/microscope.hpp"
 #include "methods/simulation/specimen.hpp"
 
 namespace frazil {
+
+/// What sets real particles apart from rigid ones in a perfect microscope.
+struct Imperfections {
+  bool micelle = false;
+  double domain_share = 0;   ///< of the weight, in a LooseDomain
+  double swing = 0;          ///< degrees RMS; the domain's angle is uniform
+  double defocus_error = 0;  ///< Å RMS, in what a user is told
+  Vec2 beam_tilt_mrad = {};
+  std::vector<double> odd_zernike = {}, even_zernike = {};
+  Mat2 magnification = {};
+  bool curved = false;  ///< the Ewald sphere
+};
 
 /// The defaults are the standard simulation, against which results are quoted: never ease them.
 struct SimulationSettings {
@@ -29,6 +43,7 @@ struct SimulationSettings {
   double preferred = 0;          ///< the share of views that cluster about the z axis
   double preferred_spread = 15;  ///< degrees, the standard deviation of their tilt towards x and towards y
   std::uint64_t seed = 0;
+  Imperfections imperfections = {};
 };
 
 enum class ImageContent : std::uint8_t { kParticle, kIce, kAggregate, kContaminant };
@@ -49,10 +64,17 @@ class ParticleSimulation : public ParticleSource {
 
   /// True poses, and true scales in Ctf::scale. Each optics group's particles are consecutive.
   const ParticleSet& truth() const { return truth_; }
+  /// The same, but with the optics and defoci that CTF estimation would give.
+  ParticleSet nominal() const;
+  const std::optional<LooseDomain>& domain() const { return domain_; }
+  /// The angle of a particle's domain, in degrees.
+  double swing(const Particle& particle) const;
   ImageContent content(std::size_t index) const { return contents_[index]; }
   /// On the first group's grid and grey scale, with the B-factor: its sum along a view, times the CTF, is an
   /// image.
-  Volume truth_map() const;
+  Volume truth_map() const { return truth_map(specimen_); }
+  /// The same of a part of the specimen.
+  Volume truth_map(const Specimen& part) const;
 
   /// The mean variance of a particle's image is 1, and each background has a mean of 0.
   void read(std::size_t index, std::span<float> pixels) const override;
@@ -76,6 +98,8 @@ class ParticleSimulation : public ParticleSource {
 
   SimulationSettings settings_;
   Specimen specimen_, contaminant_;
+  std::optional<LooseDomain> domain_;
+  std::optional<Micelle> micelle_;
   ParticleSet truth_;
   std::vector<ImageContent> contents_;
   std::vector<Group> groups_;

@@ -253,6 +253,23 @@ SymmetryFit suggest_symmetry(Backend& /*backend*/, const Volume& map, double res
   return search.finish(largest.symmetry, largest.motion);
 }
 
+Symmetry imposed_symmetry(const Volume& map, double diameter) {
+  constexpr double kPeriods = 16, kExact = 0.985;
+  constexpr int kMostFold = 24;
+  const MapProbe probe(map, probe_scale(map, diameter / kPeriods, diameter), Weighting::kLevelled);
+  const SelfCorrelation correlation(probe, {});
+  std::vector<Symmetry> groups{Symmetry("I2"), Symmetry("I1"), Symmetry("O"), Symmetry("T")};
+  for (int fold = 2; fold <= kMostFold; ++fold) {
+    for (const char* kind : {"C", "D"}) groups.emplace_back(kind + std::to_string(fold));
+  }
+  std::ranges::stable_sort(groups, std::greater<>(), &Symmetry::order);
+  const auto found = std::ranges::find_if(groups, [&](const Symmetry& group) {
+    return std::ranges::all_of(std::span(group.operators()).subspan(1),
+                               [&](const Mat3& turn) { return correlation(turn) > kExact; });
+  });
+  return found == groups.end() ? Symmetry() : *found;
+}
+
 double symmetry_correlation(const Volume& map, const Symmetry& symmetry, double resolution, double diameter) {
   if (symmetry.order() == 1) return 1;
   return mean_correlation(MapProbe(map, probe_scale(map, resolution, diameter), Weighting::kPlain), symmetry,

@@ -21,6 +21,9 @@ SymmetryFit find_symmetry_axes(Backend& backend, const Volume& map, const Symmet
 /// The largest group that the map clearly shows, with axes up to 24-fold; C1 if it shows none.
 SymmetryFit suggest_symmetry(Backend& backend, const Volume& map, double resolution, double diameter);
 
+/// The largest group that the map obeys as it lies, as closely as only imposed symmetry makes it.
+Symmetry imposed_symmetry(const Volume& map, double diameter);
+
 /// The mean correlation of the map, as it lies, with its symmetry mates; 1 for C1. The spherical average is
 /// left out, so that a round particle does not pass for a symmetric one.
 double symmetry_correlation(const Volume& map, const Symmetry& symmetry, double resolution, double diameter);

@@ -62,6 +62,7 @@ void weigh_slice(const SliceLayout& layout, const Ctf& ctf, const float* inverse
   const CtfLanes lanes(layout, ctf);
   const OpticsGroup& optics = layout.optics;
   const bool has_odd_phase = !optics.odd_zernike.empty() || norm(optics.beam_tilt_mrad) != 0;
+  const double parting = layout.sheet.parting();
   for (int i = 0; i < layout.size(); i += kLanes) {
     Complexes image{load(slice.re + i), load(slice.im + i)};
     if (has_odd_phase) image = image * phasor(hn::Neg(load(&layout.odd_turns[i])));
@@ -73,7 +74,12 @@ void weigh_slice(const SliceLayout& layout, const Ctf& ctf, const float* inverse
     const Complexes weighted = precision * (conjugate(factor) * image);
     store(weighted.re, slice.re + i);
     store(weighted.im, slice.im + i);
-    store(precision * factor_power, slice.weight + i);
+    Floats weight = factor_power;
+    if (parting > 0) {
+      const Floats kz = load(&layout.kz[i]), overlap = hn::Exp(kFloat, constant(-parting) * kz * kz);
+      weight = hn::MulAdd(overlap, factor.re * factor.re - factor.im * factor.im, weight);
+    }
+    store(precision * weight, slice.weight + i);
     store(dot_add(precision * image, image, splat(0)), power + i);
   }
 }
@@ -185,10 +191,11 @@ HWY_INLINE void walk_slice(const Complex* grid, const SlicePlane& plane, const F
   }
 }
 
-void sample_slice(const Complex* grid, const SlicePlane& plane, Frequencies k, float* re, float* im) {
+void sample_slice(const Complex* grid, const SlicePlane& plane, Frequencies k, float scale, float* re,
+                  float* im) {
   walk_slice(grid, plane, k, [&](int i, const Points& at, const Interpolated& map) HWY_ATTR {
     const Complexes value =
-        Complexes{map.value.re, flip_sign(map.value.im, at.mate)} * origin_phase(plane, k, i);
+        splat(scale) * Complexes{map.value.re, flip_sign(map.value.im, at.mate)} * origin_phase(plane, k, i);
     store(value.re, re + i);
     store(value.im, im + i);
   });
@@ -337,9 +344,9 @@ void centre_slice(Frequencies frequencies, Slice slice, Vec2 origin, float* re, 
   HWY_DYNAMIC_DISPATCH(centre_slice)(frequencies, slice, origin, re, im);
 }
 
-void sample_slice(const Complex* grid, const SlicePlane& plane, Frequencies frequencies, float* re,
-                  float* im) {
-  HWY_DYNAMIC_DISPATCH(sample_slice)(grid, plane, frequencies, re, im);
+void sample_slice(const Complex* grid, const SlicePlane& plane, Frequencies frequencies, float scale,
+                  float* re, float* im) {
+  HWY_DYNAMIC_DISPATCH(sample_slice)(grid, plane, frequencies, scale, re, im);
 }
 
 void slice_overlap(const Complex* grid, const SlicePlane& plane, Frequencies frequencies, Slice slice,

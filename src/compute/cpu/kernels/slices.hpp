@@ -37,8 +37,8 @@ void weigh_slice(const SliceLayout& layout, const Ctf& ctf, const float* inverse
 void centre_slice(Frequencies frequencies, Slice slice, Vec2 origin, float* re, float* im);
 
 /// Interpolates the grid, trilinearly, and applies the origin. `grid` points at the voxel of zero frequency.
-void sample_slice(const Complex* grid, const SlicePlane& plane, Frequencies frequencies, float* re,
-                  float* im);
+void sample_slice(const Complex* grid, const SlicePlane& plane, Frequencies frequencies, float scale,
+                  float* re, float* im);
 
 /// 2·scale·Re(conj(P)·Y) − scale²·W·|P|² at each pixel.
 void slice_overlap(const Complex* grid, const SlicePlane& plane, Frequencies frequencies, Slice slice,

@@ -27,7 +27,9 @@ FRAZIL_DEVICE SliceValue weigh(const WeighSlices& a, int image, int i) {
   // Undoing the multiplication is ill-posed only at the CTF's zeros, where the pixel has no weight.
   if (a.group.premultiplied) value = (factor.re / (factor_power + 1e-3F)) * value;
   const Complex32 weighted = precision * (conjugate(factor) * value);
-  return {weighted.re, weighted.im, precision * factor_power, dot(precision * value, value)};
+  const float overlap = a.group.parting > 0 ? expf(-a.group.parting * k.kz * k.kz) : 0;
+  const float weight = factor_power + overlap * (factor.re * factor.re - factor.im * factor.im);
+  return {weighted.re, weighted.im, precision * weight, dot(precision * value, value)};
 }
 
 /// Where the parts of a SliceFit start.
@@ -119,6 +121,21 @@ FRAZIL_KERNEL(FitSlices, a) {
   float* out = a.sums.get() + (std::ptrdiff_t{blockIdx.y} * gridDim.x + blockIdx.x) * FitSlices::kSums;
 #pragma unroll
   for (int i = 0; i < FitSlices::kSums; ++i) out[i] = sums[i];
+}
+
+FRAZIL_KERNEL(SampleSlices, a) {
+  const int i = static_cast<int>(thread_index());
+  if (i >= a.size) return;
+  const Cut& cut = a.cuts[blockIdx.y];
+  Complex32 value{0, 0};
+  if (i < cut.pixels) {
+    const LayoutPixel k = a.pixels[i];
+    value =
+        cut.scale * sample(cut.plane, k.kx, k.ky, k.kz) * phasor(cut.origin_x * k.kx + cut.origin_y * k.ky);
+  }
+  float* rows = a.values.get() + 2 * std::ptrdiff_t{blockIdx.y} * a.size;
+  rows[i] = value.re;
+  rows[a.size + i] = value.im;
 }
 
 FRAZIL_KERNEL(ProjectSlices, a) {

@@ -61,6 +61,7 @@ struct GroupCtf {
   Ptr<const PixelPhases> phases;
   float magnification[2][2];
   int sideband;
+  float parting;  ///< of the EwaldSheet
   bool phase_flipped, premultiplied;
 };
 
@@ -122,6 +123,16 @@ struct FitSlices {
   Slices slices;
   Ptr<const Cut> cuts;
   Ptr<float> sums;
+};
+
+/// scale·P at each pixel, as a row of real parts and one of imaginary. There is a row of blocks for each cut.
+struct SampleSlices {
+  static constexpr const char* kName = "SampleSlices";
+  static constexpr int kThreads = 128;
+  Ptr<const LayoutPixel> pixels;
+  int size;
+  Ptr<const Cut> cuts;
+  Ptr<float> values;
 };
 
 /// The half-plane transforms of noiseless images. There is a row of blocks for each cut.

@@ -63,6 +63,12 @@ class GpuBackend final : public Backend {
     insert_slices(queues_->work, own(batch), placements, accumulators);
   }
 
+  Array<float> slices(References references, std::span<const Placement> placements,
+                      const SliceLayout& layout) override {
+    const std::scoped_lock lock(queues_->mutex);
+    return sample_slices(queues_->work, references, placements, layout);
+  }
+
   ImageStack project(References references, std::span<const Placement> placements, const SliceLayout& layout,
                      std::span<const Ctf> ctfs) override {
     const std::scoped_lock lock(queues_->mutex);

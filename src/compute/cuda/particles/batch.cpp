@@ -66,6 +66,23 @@ void GpuBatch::load(const ParticleSource& source, std::span<const ImageRequest> 
   }
 }
 
+const Array<float>& GpuBatch::values() const {
+  const std::scoped_lock lock(queues_->mutex);
+  if (!downloaded_.empty()) return downloaded_;
+  const int size = layout_.host().size();
+  const std::vector<SliceValue> values = queues_->work.download(values_);
+  downloaded_ = Array<float>({size, 3, static_cast<int>(power_.size())});
+  for (int image = 0; image < downloaded_.shape().nz; ++image) {
+    for (int i = 0; i < size; ++i) {
+      const SliceValue& value = values[std::size_t(image) * size + i];
+      downloaded_(i, 0, image) = value.re;
+      downloaded_(i, 1, image) = value.im;
+      downloaded_(i, 2, image) = value.weight;
+    }
+  }
+  return downloaded_;
+}
+
 void GpuBatch::limit_power(std::size_t image) {
   const SliceLayout& layout = layout_.host();
   const float weight = power_limiting_weight(layout, power_[image]);

@@ -14,6 +14,7 @@ class GpuBatch final : public ImageBatch {
            const SliceLayout& layout, std::span<const double> noise);
 
   std::vector<float> shell_power(int image) const override { return power_[image]; }
+  const Array<float>& values() const override;
   /// The sum of W over each shell.
   std::span<const float> shell_weights(int image) const { return weights_[image]; }
 
@@ -32,6 +33,7 @@ class GpuBatch final : public ImageBatch {
   GpuLayout layout_;
   DeviceArray<SliceValue> values_;
   std::vector<std::vector<float>> power_, weights_;  // by image, then shell
+  mutable Array<float> downloaded_;                  // when first asked for
 };
 
 }  // namespace frazil::cuda

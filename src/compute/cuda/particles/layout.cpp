@@ -27,6 +27,7 @@ GroupCtf GpuLayout::group_ctf() const {
       phases_.data(),
       {{static_cast<float>(xx), static_cast<float>(xy)}, {static_cast<float>(yx), static_cast<float>(yy)}},
       layout_.sheet.sideband,
+      static_cast<float>(layout_.sheet.parting()),
       optics.phase_flipped,
       optics.ctf_premultiplied};
 }

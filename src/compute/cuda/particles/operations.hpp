@@ -11,6 +11,9 @@ std::vector<PoseFit> polish_poses(Stream& stream, const GpuBatch& batch, Referen
 std::vector<std::vector<float>> explain_power(Stream& stream, const GpuBatch& batch, References references,
                                               std::span<const Placement> placements);
 
+Array<float> sample_slices(Stream& stream, References references, std::span<const Placement> placements,
+                           const SliceLayout& layout);
+
 ImageStack project_images(Stream& stream, References references, std::span<const Placement> placements,
                           const SliceLayout& layout, std::span<const Ctf> ctfs);
 

@@ -61,8 +61,7 @@ std::vector<PoseFit> polish_poses(Stream& stream, const GpuBatch& batch, Referen
   for (const Placement& start : starts) {
     const FourierGrid& grid = GpuReference::at(references, start.reference).grid();
     require(limit <= grid.max_frequency, "a reference that reaches the frequency limit");
-    climbs.emplace_back(start.pose, start.scale, StepLimits(limit, settings.diameter, grid.planar()),
-                        settings.prior, settings.steps);
+    climbs.emplace_back(start, StepLimits(limit, settings.diameter, grid.planar()), settings);
   }
   std::vector<std::size_t> climbing(starts.size());
   std::iota(climbing.begin(), climbing.end(), 0);
@@ -103,6 +102,23 @@ std::vector<std::vector<float>> explain_power(Stream& stream, const GpuBatch& ba
           powers[first + i] = batch.layout().shell_means(&sums[i * layout.shells()]);
       });
   return powers;
+}
+
+Array<float> sample_slices(Stream& stream, References references, std::span<const Placement> placements,
+                           const SliceLayout& layout) {
+  const GpuLayout device_layout(stream, layout);
+  const std::vector<Cut> cuts = whole_cuts(references, placements, layout);
+  Array<float> slices({layout.size(), 2, static_cast<int>(cuts.size())});
+  const std::size_t each = 2 * std::size_t(layout.size());
+  stream.in_batches(
+      cuts.size(), sizeof(Cut) + each * sizeof(float), [&](std::size_t first, std::size_t count) {
+        const auto some = stream.upload(std::span(cuts).subspan(first, count));
+        const auto values = stream.allocate<float>(count * each);
+        stream.launch_threads(SampleSlices{device_layout.pixels(), layout.size(), some.data(), values.data()},
+                              layout.size(), count);
+        stream.download(values.data(), std::span(slices).subspan(first * each, count * each));
+      });
+  return slices;
 }
 
 ImageStack project_images(Stream& stream, References references, std::span<const Placement> placements,

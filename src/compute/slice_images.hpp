@@ -1,0 +1,28 @@
+// Work on the host with the slices that a backend hands back. Arrays have the layout's size.
+#pragma once
+
+#include "compute/slice_layout.hpp"
+
+namespace frazil {
+
+/// The complex factor that takes the map's slice to the image.
+void slice_transfer(const SliceLayout& layout, const Ctf& ctf, float* re, float* im);
+
+/// Multiplies by exp(−2πi k·origin), which moves what lay at −origin to the centre. `to` may be `from`.
+void undo_origin(const SliceLayout& layout, Vec2 origin, const float* from_re, const float* from_im,
+                 float* to_re, float* to_im);
+
+/// The transform, times `scale`, of an image of the layout's box, on the calling thread.
+void analyse(const SliceLayout& layout, const float* pixels, float scale, float* re, float* im);
+
+/// The middle of an image that spans a layout's extent.
+struct ImageWindow {
+  int period = 0;  ///< pixels in the whole extent; over twice the layout's last shell
+  int side = 0;    ///< those wanted
+};
+
+/// Σ value·exp(2πi k·x), over the layout's pixels and their Friedel mates, on the calling thread.
+void synthesise(const SliceLayout& layout, const float* re, const float* im, ImageWindow window,
+                float* pixels);
+
+}  // namespace frazil
