@@ -136,7 +136,9 @@ std::optional<int> Project::unfinished_twin(const JobRecord& record) const {
   for (int number = last; number > std::max(0, last - kRecentJobs); --number) {
     try {
       const std::optional<JobRecord> found = read_record(job_folder(number));
-      if (!found || identity_of(*found) != wanted || fs::exists(folder_of(number) / kQueueFolder)) continue;
+      if (!found || first_difference(identity_of(*found), wanted) ||
+          fs::exists(folder_of(number) / kQueueFolder))
+        continue;
       return found->state == JobState::kDone ? std::nullopt : std::optional(number);
     } catch (const InputError&) {
       continue;  // A damaged job.json costs only its own job.

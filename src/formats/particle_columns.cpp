@@ -236,22 +236,7 @@ Table optics_table(std::span<const OpticsGroup> groups) {
   for (const OpticsField& field : kOpticsFields) store(optics, field.label, groups, field.member);
   store(optics, "rlnImageSize", groups, &OpticsGroup::box);
   optics.fill("rlnImageDimensionality", "2");
-  // RELION reads the beam tilt and the matrix only if all their parts are there.
-  if (std::ranges::any_of(groups, [](Group g) { return norm(g.beam_tilt_mrad) != 0; })) {
-    store(optics, "rlnBeamTiltX", groups, [](Group g) { return g.beam_tilt_mrad.x; });
-    store(optics, "rlnBeamTiltY", groups, [](Group g) { return g.beam_tilt_mrad.y; });
-  }
-  if (std::ranges::any_of(groups, [](Group g) {
-        const auto& [xx, xy, yx, yy] = g.magnification;
-        return xx != 1 || xy != 0 || yx != 0 || yy != 1;
-      })) {
-    store(optics, "rlnMagMat00", groups, [](Group g) { return g.magnification.xx; });
-    store(optics, "rlnMagMat01", groups, [](Group g) { return g.magnification.xy; });
-    store(optics, "rlnMagMat10", groups, [](Group g) { return g.magnification.yx; });
-    store(optics, "rlnMagMat11", groups, [](Group g) { return g.magnification.yy; });
-  }
-  store_if_used(optics, "rlnOddZernike", groups, &OpticsGroup::odd_zernike);
-  store_if_used(optics, "rlnEvenZernike", groups, &OpticsGroup::even_zernike);
+  store_aberrations(optics, groups);
   store_if_used(optics, "rlnCtfDataAreCtfPremultiplied", groups, &OpticsGroup::ctf_premultiplied);
   store_if_used(optics, "rlnCtfDataArePhaseFlipped", groups, &OpticsGroup::phase_flipped);
   return optics;
@@ -331,6 +316,41 @@ void store_halves(Table& rows, std::span<const Particle> particles) {
 
 void store_scales(Table& rows, std::span<const Particle> particles) {
   store(rows, "rlnCtfScalefactor", particles, [](const Particle& p) { return p.ctf.scale; });
+}
+
+void store_defoci(Table& rows, std::span<const Particle> particles) {
+  for (const CtfField& field : std::span(kCtfFields).first(3))
+    store(rows, field.label, particles, [&](const Particle& p) { return p.ctf.*field.member; });
+}
+
+void store_aberrations(Table& optics, std::span<const OpticsGroup> groups) {
+  using Group = const OpticsGroup&;
+  // RELION reads the beam tilt and the matrix only if all their parts are there.
+  if (std::ranges::any_of(groups, [](Group g) { return norm(g.beam_tilt_mrad) != 0; })) {
+    store(optics, "rlnBeamTiltX", groups, [](Group g) { return g.beam_tilt_mrad.x; });
+    store(optics, "rlnBeamTiltY", groups, [](Group g) { return g.beam_tilt_mrad.y; });
+  }
+  if (std::ranges::any_of(groups, [](Group g) {
+        const auto& [xx, xy, yx, yy] = g.magnification;
+        return xx != 1 || xy != 0 || yx != 0 || yy != 1;
+      })) {
+    store(optics, "rlnMagMat00", groups, [](Group g) { return g.magnification.xx; });
+    store(optics, "rlnMagMat01", groups, [](Group g) { return g.magnification.xy; });
+    store(optics, "rlnMagMat10", groups, [](Group g) { return g.magnification.yx; });
+    store(optics, "rlnMagMat11", groups, [](Group g) { return g.magnification.yy; });
+  }
+  // All groups get the same number of terms, so that none has an empty list.
+  for (const auto& [label, terms] : {std::pair{"rlnOddZernike", &OpticsGroup::odd_zernike},
+                                     {"rlnEvenZernike", &OpticsGroup::even_zernike}}) {
+    std::size_t most = 0;
+    for (Group group : groups) most = std::max(most, (group.*terms).size());
+    if (most == 0) continue;
+    store(optics, label, groups, [most, member = terms](Group group) {
+      std::vector<double> padded = group.*member;
+      padded.resize(most);
+      return padded;
+    });
+  }
 }
 
 ParticleTable to_particle_table(const ParticleSet& set, const std::string& stack) {

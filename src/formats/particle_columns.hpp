@@ -32,6 +32,9 @@ bool is_finite(const Particle& particle);
 void store_poses(Table& rows, std::span<const Particle> particles);
 void store_halves(Table& rows, std::span<const Particle> particles);
 void store_scales(Table& rows, std::span<const Particle> particles);
+void store_defoci(Table& rows, std::span<const Particle> particles);
+/// The beam tilt, the Zernike terms and the magnification, if any group has them.
+void store_aberrations(Table& optics, std::span<const OpticsGroup> groups);
 
 /// A table with all that `set` holds, whose images are those of one stack, in order.
 ParticleTable to_particle_table(const ParticleSet& set, const std::string& stack);

@@ -62,6 +62,23 @@ Parameter padding_parameter() {
           .maximum = 2};
 }
 
+Parameter ewald_parameter() {
+  return {.name = "ewald",
+          .type = ParameterType::kText,
+          .help =
+              "Corrects the final maps for the curvature of the Ewald sphere. The sign follows the map's "
+              "hand, so "
+              "try both and keep the better.",
+          .automatic = "flat",
+          .choices = {"positive", "negative"}};
+}
+
+Input posed_map_input() {
+  return {.name = "map",
+          .kind = DataKind::kMap,
+          .help = "The map that the particles are posed on, of any box, pixel size and grey scale."};
+}
+
 LoadedParticles load_alignable(Job& job, ParticleNeeds needs) {
   const auto copies = [&](const StackSource& images) { return cache_particles(job, images); };
   LoadedParticles loaded = load_particles(job, read_particles_input(job), {.needs = needs, .copies = copies});
@@ -100,6 +117,23 @@ void check_box(const std::filesystem::path& table, const ParticleSet& set) {
 FourierGrid checked_output_grid(const Job& job, const ParticleSet& set) {
   check_box(job.input("particles").file, set);
   return output_grid(set, job.parameters().has("padding") ? job.parameters().real("padding") : 0);
+}
+
+void check_raw_images(const Job& job, const ParticleSet& set, std::string_view purpose) {
+  for (const OpticsGroup& optics : set.optics) {
+    if (!optics.ctf_premultiplied && !optics.phase_flipped) continue;
+    throw InputError(
+        job.input("particles").file,
+        formatted("the images of {} are {}, and {} needs them as they were recorded", optics.name,
+                  optics.ctf_premultiplied ? "multiplied by their CTF" : "phase-flipped", purpose),
+        "Cut them again with `frazil extract --particles`.");
+  }
+}
+
+Curvature choose_curvature(const Job& job, const ParticleSet& set) {
+  if (!job.parameters().has("ewald")) return Curvature::kFlat;
+  check_raw_images(job, set, "--ewald");
+  return job.parameters().text("ewald") == "positive" ? Curvature::kPositive : Curvature::kNegative;
 }
 
 void check_both_halves(const Job& job, const ParticleSet& set) {

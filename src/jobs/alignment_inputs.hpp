@@ -7,7 +7,7 @@
 #include "compute/devices.hpp"
 #include "formats/particle_loader.hpp"
 #include "jobs/job.hpp"
-#include "methods/alignment/batches.hpp"
+#include "methods/reconstruction/posed_sums.hpp"
 
 namespace frazil {
 
@@ -15,6 +15,9 @@ Parameter symmetry_parameter();
 Parameter diameter_parameter(std::string automatic);
 Parameter initial_resolution_parameter(std::string default_value);
 Parameter padding_parameter();
+Parameter ewald_parameter();
+/// The map that the particles are posed on.
+Input posed_map_input();
 
 /// load_particles() through the job's cache. It throws InputError for an origin, scale or B-factor that no
 /// particle can have.
@@ -42,6 +45,12 @@ void check_box(const std::filesystem::path& table, const ParticleSet& set);
 
 /// check_box(), and then the grid of the job's maps, by --padding.
 FourierGrid checked_output_grid(const Job& job, const ParticleSet& set);
+
+/// Throws InputError if the images are phase-flipped or multiplied by their CTF, which `purpose` cannot undo.
+void check_raw_images(const Job& job, const ParticleSet& set, std::string_view purpose);
+
+/// --ewald, checked against the images.
+Curvature choose_curvature(const Job& job, const ParticleSet& set);
 
 /// Throws InputError unless each half set has particles.
 void check_both_halves(const Job& job, const ParticleSet& set);

@@ -174,6 +174,10 @@ Shape largest_micrograph(const Exposures& micrographs) {
 }
 
 void save_faults(Job& job, const Exposures& exposures) {
+  save_faults(job, exposures, rejected_exposures_output(exposures.kind));
+}
+
+void save_faults(Job& job, const Exposures& exposures, const Output& rejected) {
   constexpr std::size_t kNamed = 5;
   const std::string word = exposure_word(exposures.kind);
   std::vector<std::size_t> rows;
@@ -191,7 +195,6 @@ void save_faults(Job& job, const Exposures& exposures) {
   job.result(word, exposures.size() - rows.size(),
              exposures.kind == ExposureKind::kMovies ? "Movies" : "Micrographs");
   job.result("set_aside", rows.size(), rows.empty() ? "" : "Set aside");
-  const Output rejected = rejected_exposures_output(exposures.kind);
   if (rows.empty()) {
     fs::remove(job.folder() / rejected.file);  // of an earlier run, whose faults have been mended
     return;
@@ -202,7 +205,8 @@ void save_faults(Job& job, const Exposures& exposures) {
   for (std::size_t i = 0; i < std::min(kNamed, rows.size()); ++i)
     job.progress().warn("Set aside " + exposures.files[rows[i]].string() + ": " + reasons[i] + ".");
   if (rows.size() > kNamed)
-    job.progress().warn(std::to_string(rows.size() - kNamed) + " more were set aside; see rejected.star.");
+    job.progress().warn(std::to_string(rows.size() - kNamed) + " more were set aside; see " + rejected.file +
+                        ".");
 }
 
 void write_good_exposures(Job& job, const Exposures& exposures, ExposureKind kind) {

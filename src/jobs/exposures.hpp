@@ -57,6 +57,8 @@ Shape largest_micrograph(const Exposures& micrographs);
 /// Writes the rows that have a fault to rejected.star, warns of them, and gives the results `set_aside` and
 /// `movies` or `micrographs`. Throws InputError if none is left.
 void save_faults(Job& job, const Exposures& exposures);
+/// The same with another output, for a job whose rejected.star holds particles.
+void save_faults(Job& job, const Exposures& exposures, const Output& rejected);
 /// Writes the rows that have no fault as a table of `kind`.
 void write_good_exposures(Job& job, const Exposures& exposures, ExposureKind kind);
 /// Both of those.

@@ -31,7 +31,9 @@ std::optional<std::string> first_difference(const Identity& before, const Identi
     const auto value_in = [&](const Identity& identity) {
       return identity.contains(name) ? identity.at(name) : "not given";
     };
-    if (value_in(before) == value_in(now)) continue;
+    // A release that lacks a flag runs as if it were off.
+    const bool is_new_flag = !before.contains(name) && value_in(now) == Value(false).exact_text();
+    if (is_new_flag || value_in(before) == value_in(now)) continue;
     return (name == kTypeKey ? "the job" : name) + " was " + value_in(before) + " and is now " +
            value_in(now);
   }

@@ -7,6 +7,7 @@
 #include "formats/mrc.hpp"
 #include "jobs/map_report.hpp"
 #include "jobs/particle_io.hpp"
+#include "jobs/particle_report.hpp"
 
 namespace frazil {
 namespace {
@@ -94,7 +95,7 @@ void write_map_classes(Job& job, LoadedParticles& particles, const MapClasses& c
   for (std::size_t i = 0; i < classes.class_of.size(); ++i) {
     if (classes.class_of[i] == best_index) shown.particles.push_back(particles.set.particles[i]);
   }
-  if (!shown.particles.empty()) report_particles(job.report(), shown, symmetry);
+  if (!shown.particles.empty()) report_views(job.report(), shown, symmetry);
 }
 
 }  // namespace frazil

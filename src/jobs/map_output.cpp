@@ -9,6 +9,7 @@
 #include "formats/star.hpp"
 #include "jobs/map_report.hpp"
 #include "methods/maps/resample.hpp"
+#include "methods/refinement/wavelet_prior.hpp"
 
 namespace frazil {
 namespace {
@@ -17,25 +18,29 @@ void clamp_mask(Volume& mask) {
   for (float& value : mask) value = std::clamp(value, 0.F, 1.F);
 }
 
-void check_mask_values(Job& job, Volume& mask, const std::string& name) {
+void check_mask_values(Job& job, Volume& mask, const std::string& name, MaskNeed need) {
+  const std::string otherwise = need == MaskNeed::kRequired ? "or make one with `frazil make-mask`."
+                                                            : "or leave out --mask to have one made.";
   constexpr float kRounding = 1e-3F, kRinging = 0.2F;
   const auto [lowest, highest] = std::ranges::minmax(mask);
   const std::string range = formatted("its values run from {:.3g} to {:.3g}", lowest, highest);
   const float excess = std::max(-lowest, highest - 1);
   if (excess > kRinging) {
     throw InputError(name, range + ", but a mask's lie between 0 and 1",
-                     "Check that this is the mask and not a map, or leave out --mask to have one made.");
+                     "Check that this is the mask and not a map, " + otherwise);
   }
   if (highest < 0.5F) {
     throw InputError(name, "the mask is empty: " + range,
-                     "Give a mask that is 1 over the particle, or leave out --mask to have one made.");
+                     "Give a mask that is 1 over the particle, " + otherwise);
   }
   if (excess > kRounding)
     job.progress().warn(formatted("{}: {}; they were clipped to 0 and 1.", name, range));
   clamp_mask(mask);
   if (lowest < highest &&
       std::ranges::none_of(mask, [](float v) { return v > kRounding && v < 1 - kRounding; })) {
-    job.progress().warn(name + ": the mask has a hard edge, which inflates the FSC. Give it a soft one.");
+    job.progress().warn(name +
+                        ": the mask has a hard edge, which inflates the FSC. Give it a soft one, as `frazil "
+                        "make-mask --mask FILE` does.");
   }
 }
 
@@ -158,7 +163,7 @@ void check_has_density(const Volume& map, const std::filesystem::path& file) {
                    "Give a map that shows the particle.");
 }
 
-std::optional<Volume> read_mask(Job& job, int box, double pixel_size) {
+std::optional<Volume> read_mask(Job& job, int box, double pixel_size, MaskNeed need) {
   if (!job.has_input("mask")) return {};
   const std::string name = job.input("mask").file.string();
   const MrcReader reader(name);
@@ -166,7 +171,7 @@ std::optional<Volume> read_mask(Job& job, int box, double pixel_size) {
   Volume mask = reader.read_volume();
   if (mask.shape().nz == 1) throw InputError(name, "it is a single image", "Give a 3D mask.");
   check_finite(mask, name);
-  check_mask_values(job, mask, name);
+  check_mask_values(job, mask, name, need);
 
   const bool same_shape = mask.shape() == Shape::cube(box);
   constexpr double kRoundedPixel = 1e-3;
@@ -200,8 +205,13 @@ MapAssessment write_maps(Job& job, const MapSet& maps, AssessmentSettings settin
   settings.seed = job.seed();
   const bool fit_bfactor = !settings.sharpening.bfactor;
   MapAssessment assessment = assess(maps, std::move(settings));
-  const Volume filtered =
-      filter == MapFilter::kWiener ? wiener_filtered(maps.map, assessment.fsc.unmasked) : Volume();
+  Volume filtered =
+      filter == MapFilter::kNone ? Volume() : wiener_filtered(maps.map, assessment.fsc.unmasked);
+  if (filter == MapFilter::kAdaptive) {
+    constexpr double kNoiseOfBothHalves = 0.5;
+    WaveletPrior(maps.half_a, maps.half_b, assessment.mask, assessment.fsc.corrected.size())
+        .adapt(maps.map, kNoiseOfBothHalves, filtered);
+  }
   const Volume& map = filtered.empty() ? maps.map : filtered;
 
   const std::vector<std::pair<std::filesystem::path, const Volume*>> volumes = {

@@ -6,7 +6,6 @@
 #include "core/format.hpp"
 #include "methods/maps/resample.hpp"
 #include "methods/maps/sections.hpp"
-#include "methods/maps/view_density.hpp"
 
 namespace frazil {
 namespace {
@@ -151,30 +150,6 @@ void report_map(Report& report, const Volume& map, const MapAssessment& assessme
   add_views(sharpened, assessment.mask, central_slice, "Mask");
   report.gallery(sharpened);
   report.plot(guinier_plot(assessment, extent));
-}
-
-void report_particles(Report& report, const ParticleSet& set, const Symmetry& symmetry) {
-  const Array<float> density = view_density(set.particles, symmetry);
-  report.section("Particles");
-  report.heat_map(
-      {.title = "Viewing directions",
-       .x = {"Azimuth", AxisScale::kDegrees, -180, 180},
-       .y = {"Elevation", AxisScale::kDegrees, -90, 90},
-       .columns = density.shape().nx,
-       .rows = density.shape().ny,
-       .values = {density.begin(), density.end()},
-       .value_label = "Times an even spread",
-       .caption = formatted("{} particles{}, per solid angle.", set.particles.size(),
-                            symmetry.order() > 1 ? " and their " + symmetry.name() + " mates" : "")});
-
-  Histogram scales{
-      .title = "Particle scale",
-      .x = {"Scale"},
-      .count_label = "Particles",
-      .caption = "Each particle's contrast against the map's. A second peak at low scale is often junk."};
-  for (const Particle& particle : set.particles) scales.values.push_back(particle.ctf.scale);
-  if (std::ranges::adjacent_find(scales.values, std::not_equal_to<>()) != scales.values.end())
-    report.histogram(scales);
 }
 
 }  // namespace frazil

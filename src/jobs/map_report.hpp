@@ -3,8 +3,6 @@
 
 #include <string>
 
-#include "core/particles.hpp"
-#include "core/symmetry.hpp"
 #include "jobs/report/report.hpp"
 #include "methods/maps/assessment.hpp"
 
@@ -22,8 +20,5 @@ Plot fsc_plot(std::string title, double extent,
 
 /// The FSC curves, the directional FSC, the Guinier plot, and pictures of the map and its mask.
 void report_map(Report& report, const Volume& map, const MapAssessment& assessment);
-
-/// The heat map of viewing directions, and the histogram of Ctf::scale unless all are equal.
-void report_particles(Report& report, const ParticleSet& set, const Symmetry& symmetry);
 
 }  // namespace frazil

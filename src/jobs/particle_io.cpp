@@ -64,6 +64,10 @@ void save_particles(Job& job, LoadedParticles& particles, ParticleUpdates update
   if (updates.poses) store_poses(rows, particles.set.particles);
   if (updates.scales) store_scales(rows, particles.set.particles);
   if (updates.halves) store_halves(rows, particles.set.particles);
+  if (updates.ctfs) {
+    store_defoci(rows, particles.set.particles);
+    store_aberrations(particles.table.optics, particles.set.optics);
+  }
   write_particle_table(job.output("particles"), particles.table);
 }
 

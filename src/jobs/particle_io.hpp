@@ -27,6 +27,7 @@ struct ParticleUpdates {
   bool poses = false;
   bool scales = false;
   bool halves = false;  ///< those assigned on loading are saved in any case
+  bool ctfs = false;    ///< the defoci, and the optics groups' aberrations
 };
 
 /// Brings the table up to date with the set, and writes it as the output "particles".

@@ -81,36 +81,43 @@ void require_picks(const Table& picks) {
                      "Pick again, with a lower threshold or another diameter.");
 }
 
-std::vector<std::size_t> match_picks(Job& job, ParticleTable& picks, const Exposures& micrographs) {
-  const std::string source = picks.rows.source;
-  require_picks(picks.rows);
-  const Categories named = categorise(picks.rows.column(kMicrograph));
+std::vector<std::optional<std::size_t>> find_hosts(const Job& job, const Table& picks,
+                                                   const Exposures& micrographs) {
+  require_picks(picks);
+  const Categories named = categorise(picks.column(kMicrograph));
   std::vector<fs::path> names;
   for (const std::string& name : named.names) names.push_back(absolute_if_found(job, name));
   std::vector<MicrographAliases> aliases = aliases_of(job, micrographs.table.rows);
   forget_repeats(aliases, micrographs);
-  const std::vector<std::optional<std::size_t>> meant = match_micrographs(names, aliases, source);
-
-  std::vector<std::size_t> kept, hosts;
-  for (std::size_t row = 0; row < named.of_row.size(); ++row) {
-    if (!meant[named.of_row[row]]) continue;
-    kept.push_back(row);
-    hosts.push_back(*meant[named.of_row[row]]);
-  }
-  if (kept.empty()) {
+  const std::vector<std::optional<std::size_t>> meant = match_micrographs(names, aliases, picks.source);
+  if (std::ranges::none_of(meant, [](const auto& row) { return row.has_value(); })) {
     throw InputError(
-        source,
+        picks.source,
         "none of its micrographs, such as " + named.names[0] + ", is in " + micrographs.table.rows.source +
             ", which has such as " + micrographs.files[0].string(),
         "Give the micrographs that were picked, or name each file of picks after its micrograph.");
   }
-  const std::size_t unlisted = named.of_row.size() - kept.size();
+  std::vector<std::optional<std::size_t>> hosts;
+  for (const std::size_t name : named.of_row) hosts.push_back(meant[name]);
+  return hosts;
+}
+
+std::vector<std::size_t> match_picks(Job& job, ParticleTable& picks, const Exposures& micrographs) {
+  const std::vector<std::optional<std::size_t>> found = find_hosts(job, picks.rows, micrographs);
+  std::vector<std::size_t> kept, hosts;
+  for (std::size_t row = 0; row < found.size(); ++row) {
+    const std::optional<std::size_t>& host = found[row];
+    if (!host) continue;
+    kept.push_back(row);
+    hosts.push_back(*host);
+  }
+  const std::size_t unlisted = found.size() - kept.size();
   job.result("unlisted", unlisted, unlisted > 0 ? "On unlisted micrographs" : "");
   if (unlisted > 0) {
-    const auto first = std::ranges::find_if(meant, [](const auto& row) { return !row; }) - meant.begin();
+    const auto first = std::ranges::find_if(found, [](const auto& row) { return !row; }) - found.begin();
     job.progress().note(std::to_string(unlisted) + " picks were left out, since " +
                         micrographs.table.rows.source + " does not list their micrographs, such as " +
-                        named.names[first] + ".");
+                        picks.rows.text(kMicrograph, first) + ".");
     picks = select_particles(picks, kept);
   }
   picks.rows.set(micrographs.table.rows.column(kMicrograph).select(hosts));

@@ -19,6 +19,10 @@ std::optional<double> earlier_diameter(const Source& source);
 /// Throws InputError if there are none.
 void require_picks(const Table& picks);
 
+/// For each row, the row of `micrographs` that it lies on, if that is listed. Throws InputError if none is.
+std::vector<std::optional<std::size_t>> find_hosts(const Job& job, const Table& picks,
+                                                   const Exposures& micrographs);
+
 /// Removes the picks whose micrograph is not listed, and gives their count as the result `unlisted`. Returns
 /// the row of `micrographs` for each of the others, and names it as that table does. Throws InputError if no
 /// pick is left.

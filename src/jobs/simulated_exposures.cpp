@@ -166,11 +166,11 @@ ParticleTable particle_truth(const ExposureSimulation& simulation, const Simulat
   ParticleSet truth{{simulation.optics()}, {}};
   Column names("rlnMicrographName"), xs("rlnCoordinateX"), ys("rlnCoordinateY");
   for (std::size_t i = 0; i < set.scenes.size(); ++i) {
-    for (const auto& [coordinate, particle] : set.scenes[i].particles) {
-      truth.particles.push_back(particle);
+    for (const PlacedParticle& placed : set.scenes[i].particles) {
+      truth.particles.push_back(placed.particle);
       names.push_back(set.files[i]);
-      xs.push_back(format_number(coordinate.x));
-      ys.push_back(format_number(coordinate.y));
+      xs.push_back(format_number(placed.coordinate.x));
+      ys.push_back(format_number(placed.coordinate.y));
     }
     count_work();
   }

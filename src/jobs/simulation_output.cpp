@@ -9,7 +9,9 @@
 #include "formats/mrc.hpp"
 #include "formats/particle_columns.hpp"
 #include "jobs/map_report.hpp"
+#include "jobs/particle_report.hpp"
 #include "methods/maps/filter.hpp"
+#include "methods/maps/mask_parts.hpp"
 
 namespace frazil {
 namespace {
@@ -54,9 +56,9 @@ Column write_images(Job& job, const ParticleSimulation& simulation, PixelType ty
 
 /// The true table. Its scales are not rlnCtfScalefactor: a reconstruction from the true poses should know no
 /// more.
-ParticleTable truth_table(const ParticleSimulation& simulation, Column image_names) {
-  const std::vector<Particle>& particles = simulation.truth().particles;
-  ParticleTable table = to_particle_table(simulation.truth(), "unnamed.mrcs");
+ParticleTable truth_table(const ParticleSimulation& simulation, const ParticleSet& set, Column image_names) {
+  const std::vector<Particle>& particles = set.particles;
+  ParticleTable table = to_particle_table(set, "unnamed.mrcs");
   table.rows.set(std::move(image_names));
   table.rows.find("rlnCtfScalefactor")->rename("frazilTrueScale");
   Column micrographs("rlnMicrographName"), contents("frazilTrueContent");
@@ -68,6 +70,37 @@ ParticleTable truth_table(const ParticleSimulation& simulation, Column image_nam
   table.rows.set(std::move(micrographs));
   table.rows.set(std::move(contents));
   return table;
+}
+
+/// The domain's own poses and map, and masks for it and for the rest that add up to one where they meet.
+void write_domain(Job& job, const ParticleSimulation& simulation, const Column& names) {
+  constexpr MaskEdge kEdge{.dilation = 4, .width = 8};
+  const LooseDomain& domain = *simulation.domain();
+  ParticleSet set = simulation.truth();
+  std::vector<double> angles;
+  for (Particle& particle : set.particles) {
+    angles.push_back(simulation.swing(particle));
+    particle.pose = domain.swung(particle.pose, angles.back());
+  }
+  ParticleTable table = truth_table(simulation, set, names);
+  table.rows.set_numbers("frazilTrueSwing", angles);
+  write_particle_table(job.output("domain_truth"), table);
+  const Volume map = simulation.truth_map(domain.moving());
+  write_volume(job.output("domain_map"), map);
+
+  const auto mask_of = [&](const Specimen& part) {
+    const double least = std::ranges::max(part.points, {}, &Scatterer::weight).weight / 5;
+    std::vector<Vec3> positions;
+    for (const auto& [position, weight] : part.points) {
+      if (weight > least) positions.push_back(position);
+    }
+    return mask_of_region(region_of_atoms(positions, map.box(), map.pixel_size), map.pixel_size, kEdge);
+  };
+  const Volume own = mask_of(domain.moving());
+  Volume rest = mask_of(domain.rest());
+  combine_masks(rest, own, Combination::kDifference);
+  write_volume(job.output("domain_mask"), own);
+  write_volume(job.output("rest_mask"), rest);
 }
 
 void report_simulation(Job& job, const ParticleSimulation& simulation, const Volume& truth) {
@@ -90,24 +123,33 @@ void report_simulation(Job& job, const ParticleSimulation& simulation, const Vol
   job.report().section("Simulation");
   job.report().gallery(gallery);
   job.report().gallery(map_gallery("True map", truth));
-  report_particles(job.report(), set, {});
+  report_views(job.report(), set, {});
 }
 
 }  // namespace
 
 std::vector<Output> simulation_outputs() {
-  return {{"particles", DataKind::kParticles, "particles.star",
-           "The images with their CTFs and half sets, but no poses."},
-          {"truth", DataKind::kParticles, "truth.star",
-           "Each particle's true pose, contrast, and content or position."},
-          {"truth_map", DataKind::kMap, "truth.mrc", "The true map, with the B-factor, on the images' grid."},
-          {"stacks", DataKind::kImages, "stacks/", "One stack for each optics group."}};
+  return {
+      {"particles", DataKind::kParticles, "particles.star",
+       "The images with their CTFs and half sets, but no poses."},
+      {"truth", DataKind::kParticles, "truth.star",
+       "Each particle's true pose, contrast, and content or position."},
+      {"truth_map", DataKind::kMap, "truth.mrc", "The true map, with the B-factor, on the images' grid."},
+      {"stacks", DataKind::kImages, "stacks/", "One stack for each optics group."},
+      {"posed", DataKind::kParticles, "posed.star",
+       "The true poses, with the optics and defoci of particles.star."},
+      {"domain_truth", DataKind::kParticles, "domain_truth.star", "The poses and angles of a loose domain."},
+      {"domain_map", DataKind::kMap, "domain.mrc", "The true map of that domain alone."},
+      {"domain_mask", DataKind::kMask, "domain_mask.mrc", "A soft mask round it."},
+      {"rest_mask", DataKind::kMask, "rest_mask.mrc", "A soft mask round the rest of the specimen."}};
 }
 
 void write_simulation(Job& job, const ParticleSimulation& simulation, PixelType type) {
-  ParticleTable table = truth_table(simulation, write_images(job, simulation, type));
+  const Column names = write_images(job, simulation, type);
   job.progress().begin("Writing the truth", 0);
-  write_particle_table(job.output("truth"), table);
+  write_particle_table(job.output("truth"), truth_table(simulation, simulation.truth(), names));
+  ParticleTable table = truth_table(simulation, simulation.nominal(), names);
+  write_particle_table(job.output("posed"), table);
   for (const char* label : {"rlnAngleRot", "rlnAngleTilt", "rlnAnglePsi", "rlnOriginXAngst",
                             "rlnOriginYAngst", "frazilTrueScale", "frazilTrueContent"}) {
     table.rows.remove(label);
@@ -115,6 +157,7 @@ void write_simulation(Job& job, const ParticleSimulation& simulation, PixelType 
   write_particle_table(job.output("particles"), table);
   const Volume truth = simulation.truth_map();
   write_volume(job.output("truth_map"), truth);
+  if (simulation.domain()) write_domain(job, simulation, names);
   report_simulation(job, simulation, truth);
 }
 

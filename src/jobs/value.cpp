@@ -35,7 +35,7 @@ std::string Value::rounded_text() const {
 }
 
 bool Values::flag(std::string_view name) const {
-  return std::get<bool>(at(name));
+  return has(name) && std::get<bool>(at(name));
 }
 
 int Values::integer(std::string_view name) const {

@@ -43,6 +43,7 @@ class Values {
 
   /// False for a parameter that has no default and was not given.
   bool has(std::string_view name) const { return values_.contains(name); }
+  /// False if absent, as from the record of a release that did not have it.
   bool flag(std::string_view name) const;
   int integer(std::string_view name) const;
   double real(std::string_view name) const;

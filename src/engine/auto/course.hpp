@@ -52,9 +52,15 @@ Step clean_in_2d(Course& course, const Step& particles);
 Step clean_in_3d(Course& course, const Step& particles, const Step& model);
 /// Ab initio, and a refinement that tests its map. Returns the latter, or throws NoStructure.
 Step build_model(Course& course, const Step& particles, double pixel_size);
-/// Refines from the map of an earlier refinement. It may be refused, as for want of memory.
-Step refine_from(Course& course, const Step& particles, const Step& model);
+/// A job that aligns particles, with what is known of them.
+StepRequest aligning(const Course& course, const std::string& type, const Step& particles);
+/// Refines from the map of an earlier refinement, with --ewald if that is given. It may be refused, as for
+/// want of memory.
+Step refine_from(Course& course, const Step& particles, const Step& model, const std::string& ewald = {});
 /// The later refinement, unless it was refused or is clearly the worse; then a warning says so.
 Step better_of(Course& course, const Step& earlier, const Step& later);
+/// Refines the CTF, polishes if there are `micrographs` of movies, and tries the Ewald sphere. If any of
+/// those helps, it refines again.
+Step finish(Course& course, const Step& refined, const Step* micrographs = nullptr);
 
 }  // namespace frazil

@@ -18,7 +18,8 @@ class Solver {
 
     const Step second = extract_coarsely(micrographs_, pick_from(model, blobs));
     const Step cleaned = clean_in_3d(course_, clean_in_2d(course_, second), model);
-    return refine_finer(cleaned, second, model);
+    return finish(course_, refine_finer(cleaned, second, model),
+                  course_.job.has_input("movies") ? &micrographs_ : nullptr);
   }
 
  private:

@@ -36,7 +36,8 @@ Step solve_from_particles(Course& course) {
     pixel_size = sample.number("pixel_size");
   }
   const Step model = build_model(course, sample, pixel_size);
-  return better_of(course, model, refine_from(course, clean_in_3d(course, cleaned, model), model));
+  return finish(course,
+                better_of(course, model, refine_from(course, clean_in_3d(course, cleaned, model), model)));
 }
 
 }  // namespace frazil

@@ -9,16 +9,6 @@
 namespace frazil {
 namespace {
 
-/// A job that aligns particles, with what is known of them.
-StepRequest aligning(const Course& course, const std::string& type, const Step& particles) {
-  StepRequest request{.type = type, .inputs = {{"particles", {particles.name}}}};
-  if (course.diameter) request.parameters["diameter"] = *course.diameter;
-  if (type != "classify-2d" && course.symmetry != "C1") request.parameters["symmetry"] = course.symmetry;
-  // The box's own margin does the work of padding, which takes most of a refinement's memory.
-  if (type == "refine" && course.has_roomy_boxes) request.parameters["padding"] = 1.3;
-  return request;
-}
-
 Step select_good_classes(Course& course, const Step& classified) {
   return course.steps.run({.type = "select",
                            .inputs = {{"particles", {classified.name}}},
@@ -120,6 +110,16 @@ void tell_symmetry(Course& course, const Step& first) {
 
 }  // namespace
 
+StepRequest aligning(const Course& course, const std::string& type, const Step& particles) {
+  StepRequest request{.type = type, .inputs = {{"particles", {particles.name}}}};
+  if (course.diameter) request.parameters["diameter"] = *course.diameter;
+  if (type != "classify-2d" && course.symmetry != "C1") request.parameters["symmetry"] = course.symmetry;
+  // The box's own margin does the work of padding, which takes most of a refinement's memory.
+  if ((type == "refine" || type == "refine-nonuniform") && course.has_roomy_boxes)
+    request.parameters["padding"] = 1.3;
+  return request;
+}
+
 double coarse_pixel_size(double diameter) {
   return std::round(10 * std::clamp(diameter / 48, 2.0, 6.0)) / 10;
 }
@@ -182,8 +182,9 @@ Step build_model(Course& course, const Step& particles, double pixel_size) {
   return best.refined;
 }
 
-Step refine_from(Course& course, const Step& particles, const Step& model) {
-  StepRequest request = aligning(course, "refine", particles);
+Step refine_from(Course& course, const Step& particles, const Step& model, const std::string& ewald) {
+  StepRequest request = aligning(course, "refine-nonuniform", particles);
+  if (!ewald.empty()) request.parameters["ewald"] = ewald;
   const double start =
       std::round(std::clamp(3 * model.number("resolution"), 15.0, untrusted_resolution(*course.diameter)));
   request.inputs["map"] = {model.name};

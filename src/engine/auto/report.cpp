@@ -91,8 +91,9 @@ std::string command_text(const Step& step) {
 void report_solution(Report& report, const Step& refined) {
   report.section("The map");
   report.note(
-      "Projections cannot tell a map from its mirror image. If its helices are left-handed, use `frazil "
-      "edit-map --flip-hand`.");
+      "Projections cannot tell a map from its mirror image. `frazil check-hand` tells which this is, from "
+      "its "
+      "helices or a model.");
   show_refinement(report, refined, "sharpened");
 }
 

@@ -35,20 +35,33 @@ constexpr std::array kCustoms{
     Custom{"select extract import simulate external join subset downsample", "ab-initio", "particles",
            "Make a first map"},
     Custom{"select", "classify-2d", "particles", "Classify again"},
-    Custom{"ab-initio refine-heterogeneous select extract external align-map", "refine", "particles map",
-           "Refine"},
-    Custom{"refine reconstruct external", "postprocess", "half-a half-b", "Sharpen"},
-    Custom{"ab-initio refine", "refine-heterogeneous", "particles map", "Sort out junk in 3D"},
-    Custom{"refine reconstruct postprocess auto import", "make-mask", "map", "Make a mask"},
-    Custom{"refine", "extract", "particles micrographs", "Extract again"},
-    Custom{"refine", "pick", "map micrographs", "Pick with this map"}};
+    Custom{"ab-initio refine-heterogeneous select extract external align-map refine-ctf polish", "refine",
+           "particles map", "Refine"},
+    Custom{"ab-initio refine-heterogeneous refine refine-ctf polish", "refine-nonuniform", "particles map",
+           "Refine non-uniformly"},
+    Custom{"refine refine-nonuniform refine-local reconstruct external", "postprocess", "half-a half-b",
+           "Sharpen"},
+    Custom{"refine refine-local reconstruct postprocess auto", "local-resolution", "half-a half-b",
+           "Measure local resolution"},
+    Custom{"refine refine-nonuniform", "refine-ctf", "particles map", "Refine the CTF"},
+    Custom{"refine refine-nonuniform refine-ctf", "polish", "particles micrographs map", "Polish"},
+    Custom{"refine refine-nonuniform auto", "check-hand", "map", "Check the hand"},
+    Custom{"make-mask", "refine-local", "mask particles map", "Refine this part"},
+    Custom{"make-mask", "subtract", "mask particles map", "Subtract this part"},
+    Custom{"ab-initio refine refine-nonuniform", "refine-heterogeneous", "particles map",
+           "Sort out junk in 3D"},
+    Custom{"refine refine-nonuniform reconstruct postprocess auto import", "make-mask", "map", "Make a mask"},
+    Custom{"refine refine-nonuniform", "extract", "particles micrographs", "Extract again"},
+    Custom{"refine refine-nonuniform", "pick", "map micrographs", "Pick with this map"}};
 
-constexpr std::array<std::pair<const char*, const char*>, 6> kStages{
+constexpr std::array<std::pair<const char*, const char*>, 8> kStages{
     {{"Start", "import auto simulate external"},
      {"Micrographs", "motion ctf curate"},
      {"Picking", "pick filter-picks extract"},
      {"2D", "classify-2d select"},
-     {"3D", "ab-initio refine refine-heterogeneous reconstruct postprocess"},
+     {"3D", "ab-initio refine refine-nonuniform refine-heterogeneous reconstruct postprocess"},
+     {"High resolution", "refine-ctf polish refine-local subtract"},
+     {"Validation", "local-resolution check-hand compare-model resolution-by-count"},
      {"Map tools", "make-mask edit-map align-map compare-maps project-map"}}};
 
 bool lists(const char* words, const std::string& word) {
@@ -79,7 +92,7 @@ std::string own_source(Catalog& catalog, int number, DataKind kind, std::string 
 
 /// `import` and its like write only what they are given, and `simulate` only its kind.
 bool will_write(const JobType& type, const Recipe& recipe, const Output& output) {
-  if (type.name == "simulate" && output.kind != DataKind::kMap) {
+  if (type.name == "simulate" && output.name != "truth_map") {
     const auto kind = recipe.parameters.find("kind");
     return output.name == (kind == recipe.parameters.end() ? "particles" : kind->second);
   }

@@ -8,6 +8,7 @@
 #include "formats/particle_columns.hpp"
 #include "jobs/import/survey.hpp"
 #include "jobs/map_report.hpp"
+#include "jobs/particle_report.hpp"
 #include "methods/detector/gain.hpp"
 #include "methods/maps/filter.hpp"
 #include "methods/maps/sections.hpp"
@@ -92,7 +93,7 @@ void report_imported_particles(Report& report, const LoadedParticles& particles)
                                  [](const Ctf& ctf) { return (ctf.defocus_u + ctf.defocus_v) / 2e4; }));
   report.histogram(ctf_histogram(set, "Astigmatism", "Å",
                                  [](const Ctf& ctf) { return std::abs(ctf.defocus_u - ctf.defocus_v); }));
-  if (has_poses(particles.table)) report_particles(report, set, Symmetry());
+  if (has_poses(particles.table)) report_views(report, set, Symmetry());
 }
 
 void report_imported_map(Report& report, const Volume& map, const MrcHeader& header) {

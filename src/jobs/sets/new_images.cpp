@@ -14,13 +14,6 @@ namespace {
 
 constexpr std::size_t kImagesPerThread = 8;
 
-Volume read_image(const LoadedParticles& particles, std::size_t row) {
-  const OpticsGroup& optics = particles.set.optics[particles.set.particles[row].group];
-  Volume image(Shape::square(optics.box), optics.pixel_size);
-  particles.images.read(row, image.section(0));
-  return image;
-}
-
 /// For each optics group, the rows whose images go in its stack; and for each row, its place there.
 struct Layout {
   std::vector<std::vector<std::size_t>> rows;
@@ -73,6 +66,13 @@ void report_images(Report& report, const LoadedParticles& particles, const Image
 
 }  // namespace
 
+Volume read_image(const LoadedParticles& particles, std::size_t row) {
+  const OpticsGroup& optics = particles.set.optics[particles.set.particles[row].group];
+  Volume image(Shape::square(optics.box), optics.pixel_size);
+  particles.images.read(row, image.section(0));
+  return image;
+}
+
 Picture blurred_picture(const Volume& image, std::string label) {
   constexpr double kBfactor = 2500;  // Å²
   Spectrum spectrum = fft(image);
@@ -90,12 +90,25 @@ Output stacks_output() {
   return {"stacks", DataKind::kImages, "stacks/", "The new images, in one stack for each optics group."};
 }
 
+PixelType stack_pixel_type(const Job& job) {
+  return job.parameters().flag("float16") ? PixelType::kFloat16 : PixelType::kFloat32;
+}
+
+void point_at_new_images(Table& rows, std::span<const std::string> stacks, std::span<const ImageRef> images) {
+  if (!rows.has("rlnImageOriginalName")) {
+    Column original = rows.column("rlnImageName");
+    original.rename("rlnImageOriginalName");
+    rows.set(std::move(original));
+  }
+  store_image_names(rows, stacks, images);
+  if (rows.has(kInvertedLabel)) rows.fill(kInvertedLabel, "0");  // they were inverted as they were read
+}
+
 void write_new_images(Job& job, LoadedParticles& particles, const ImageChange& change) {
   const Shape largest = Shape::square(std::ranges::max(particles.set.optics, {}, &OpticsGroup::box).box);
   job.require_memory(largest.size() * sizeof(float) * (kImagesPerThread + 4) * job.threads(),
                      "Use fewer --threads.");
   const Layout layout = lay_out(particles, change.same_for_copies);
-  const PixelType type = job.parameters().flag("float16") ? PixelType::kFloat16 : PixelType::kFloat32;
   std::size_t total = 0;
   for (const auto& rows : layout.rows) total += rows.size();
   job.progress().begin("Writing the images", total);
@@ -103,20 +116,14 @@ void write_new_images(Job& job, LoadedParticles& particles, const ImageChange& c
   for (std::size_t group = 0; group < layout.rows.size(); ++group) {
     const std::filesystem::path file =
         job.output("stacks") / ((group < 9 ? "group_0" : "group_") + std::to_string(group + 1) + ".mrcs");
-    MrcStackWriter stack(file, Shape::square(change.boxes[group]), change.pixel_sizes[group], type);
+    MrcStackWriter stack(file, Shape::square(change.boxes[group]), change.pixel_sizes[group],
+                         stack_pixel_type(job));
     fill_stack(job, stack, particles, layout.rows[group], change);
     stacks.push_back(job.table_path(file));
   }
   report_images(job.report(), particles, change);
 
-  Table& rows = particles.table.rows;
-  if (!rows.has("rlnImageOriginalName")) {
-    Column original = rows.column("rlnImageName");
-    original.rename("rlnImageOriginalName");
-    rows.set(std::move(original));
-  }
-  store_image_names(rows, stacks, layout.images);
-  if (rows.has(kInvertedLabel)) rows.fill(kInvertedLabel, "0");  // they were inverted as they were read
+  point_at_new_images(particles.table.rows, stacks, layout.images);
   particles.table.optics.set_numbers("rlnImageSize",
                                      std::vector<double>(change.boxes.begin(), change.boxes.end()));
   particles.table.optics.set_numbers("rlnImagePixelSize", change.pixel_sizes);

@@ -10,11 +10,17 @@
 
 namespace frazil {
 
+Volume read_image(const LoadedParticles& particles, std::size_t row);
+
 /// A particle for a gallery. A sharp cut-off would make the noise look like structure.
 Picture blurred_picture(const Volume& image, std::string label);
 
 Parameter float16_parameter();
+PixelType stack_pixel_type(const Job& job);
 Output stacks_output();
+
+/// The old names stay in rlnImageOriginalName. The new images show protein white.
+void point_at_new_images(Table& rows, std::span<const std::string> stacks, std::span<const ImageRef> images);
 
 struct ImageChange {
   std::vector<int> boxes = {};           ///< the new one of each optics group

@@ -1,8 +1,8 @@
 #include "jobs/alignment_inputs.hpp"
 #include "jobs/estimates.hpp"
 #include "jobs/map_output.hpp"
-#include "jobs/map_report.hpp"
 #include "jobs/particle_io.hpp"
+#include "jobs/particle_report.hpp"
 #include "methods/reconstruction/reconstruction.hpp"
 
 namespace frazil {
@@ -18,9 +18,9 @@ void run(Job& job) {
   std::optional<Volume> mask = read_mask(job, grid.shape.nx, grid.pixel_size);
   const Symmetry symmetry(job.parameters().text("symmetry"));
 
-  const MapSet maps = reconstruct(*JobBench(job, particles), set, symmetry, grid);
+  const MapSet maps = reconstruct(*JobBench(job, particles), set, symmetry, grid, choose_curvature(job, set));
   write_maps(job, maps, {.mask = std::move(mask)});
-  report_particles(job.report(), set, symmetry);
+  report_particles(job, particles, symmetry);
 }
 
 Resources estimate(const JobRecord& record) {
@@ -42,7 +42,7 @@ JobType reconstruct_job() {
               "hopeful if their poses were found together.",
           .example = "--particles run_data.star --symmetry D2 --out map",
           .inputs = {particles_input(), mask_input()},
-          .parameters = {symmetry_parameter(), padding_parameter()},
+          .parameters = {symmetry_parameter(), padding_parameter(), ewald_parameter()},
           .outputs = std::move(outputs),
           .estimate = estimate,
           .run = run,

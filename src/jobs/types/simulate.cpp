@@ -8,6 +8,7 @@
 #include "jobs/estimates.hpp"
 #include "jobs/map_output.hpp"
 #include "jobs/simulated_exposures.hpp"
+#include "jobs/simulated_imperfections.hpp"
 #include "jobs/simulation_output.hpp"
 #include "methods/simulation/builtin_specimens.hpp"
 
@@ -20,7 +21,7 @@ constexpr int kLargestBox = 1024;
 constexpr std::array kParticleFlags = {"snr", "optics-groups", "junk", "shift", "no-noise", "no-neighbour"};
 constexpr std::array kExposureFlags = {"width", "height",      "dose",         "particles-per-image",
                                        "tilt",  "phase-shift", "contamination"};
-constexpr std::array kMovieFlags = {"frames", "format"};
+constexpr std::array kMovieFlags = {"frames", "format", "particle-motion"};
 
 void check_flags_apply(const Job& job) {
   const std::string& kind = job.parameters().text("kind");
@@ -32,6 +33,9 @@ void check_flags_apply(const Job& job) {
     }
   };
   if (kind != "particles") refuse(kParticleFlags, "particles");
+  for (const Parameter& parameter : imperfection_parameters()) {
+    if (kind != "particles") refuse(std::array{parameter.name.c_str()}, "particles");
+  }
   if (kind != "movies") refuse(kMovieFlags, "movies");
   if (kind == "particles") refuse(kExposureFlags, "micrographs or movies");
 }
@@ -110,7 +114,8 @@ SimulationSettings read_settings(const Job& job, const SimulationSettings& stand
                                     .junk = given.real("junk"),
                                     .preferred = given.real("preferred-view"),
                                     .preferred_spread = given.real("preferred-spread"),
-                                    .seed = job.seed()};
+                                    .seed = job.seed(),
+                                    .imperfections = read_imperfections(given)};
   if (settings.min_defocus > settings.max_defocus) {
     throw InputError(
         "--min-defocus",
@@ -172,7 +177,8 @@ ExposureSettings read_exposure_settings(const Job& job) {
                                   .dose = given.real("dose"),
                                   .tilt = given.real("tilt"),
                                   .phase_shift = given.real("phase-shift"),
-                                  .contamination = given.real("contamination")};
+                                  .contamination = given.real("contamination"),
+                                  .particle_motion = given.real_or("particle-motion", 0)};
   const double dip = std::tan(radians(settings.tilt)) * norm(settings.extent()) / 2;
   if (dip >= settings.common.min_defocus) {
     throw InputError("--tilt", formatted("it could take a corner of the image {:.0f} Å up, past focus", dip),
@@ -278,7 +284,13 @@ std::vector<Parameter> exposure_parameters() {
           number("tilt", "Of the specimen, about an axis that the seed chooses.", "°", standard.tilt, 0, 60),
           number("phase-shift", "Of a phase plate.", "°", standard.phase_shift, 0, 180),
           number("contamination", "The share of micrographs or movies with ice crystals and a carbon edge.",
-                 "", standard.contamination, 0, 1)};
+                 "", standard.contamination, 0, 1),
+          {.name = "particle-motion",
+           .help = "The RMS distance along an axis by which each particle of a movie moves on its own.",
+           .unit = "Å",
+           .automatic = "none",
+           .minimum = 0,
+           .maximum = 5}};
 }
 
 template <class T>
@@ -368,7 +380,7 @@ JobType simulate_job() {
                   .kind = DataKind::kMap,
                   .help = "A map to project in place of a model.",
                   .optional = true}},
-      .parameters = joined(parameters(), exposure_parameters()),
+      .parameters = joined(joined(parameters(), imperfection_parameters()), exposure_parameters()),
       .outputs = joined(simulation_outputs(), simulated_exposure_outputs()),
       .estimate = estimate,
       .run = run};

@@ -43,6 +43,8 @@ const NAMES: Record<string, string | undefined> = {
   "refine-nonuniform": "Non-uniform refinement",
   "refine-local": "Local refinement",
   "refine-ctf": "CTF refinement",
+  polish: "Polishing",
+  subtract: "Subtraction",
   external: "External results",
 };
 

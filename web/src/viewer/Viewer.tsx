@@ -33,6 +33,16 @@ function useScene() {
   return [holder, state] as const;
 }
 
+/** The range of a job's local resolution, if it measured that. A narrow one would show only noise. */
+function resolutionsOf({
+  local_best: best,
+  local_worst: worst,
+}: Record<string, unknown>): [number, number] | undefined {
+  return typeof best === "number" && typeof worst === "number"
+    ? [best, Math.max(worst, 1.3 * best)]
+    : undefined;
+}
+
 export default function Viewer() {
   const { job, at } = useJob();
   const [holder, { scene, error }] = useScene();
@@ -76,6 +86,11 @@ export default function Viewer() {
               key={source}
               {...{ scene, source }}
               isMask={source.endsWith(".mask")}
+              resolutions={
+                source.startsWith(`${job.id}.`) && !source.endsWith(".mask")
+                  ? resolutionsOf(job.results)
+                  : undefined
+              }
               colour={COLOURS[i % COLOURS.length] ?? ""}
               onRemove={() => setListed(maps.toSpliced(i, 1).join())}
             />

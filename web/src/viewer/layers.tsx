@@ -1,20 +1,24 @@
 // The maps and models in a scene, each with its controls.
 import { Eye, EyeOff, X } from "lucide-react";
-import { useEffect, useEffectEvent, useState, type ReactNode } from "react";
+import { useEffect, useEffectEvent, useMemo, useState, type ReactNode } from "react";
 import { send, url } from "../api/client";
 import { useProject } from "../projects/context";
-import { IconButton, Slider } from "../ui/controls";
+import { Checkbox, IconButton, Slider } from "../ui/controls";
 import { Loading, Problem } from "../ui/feedback";
 import { baseName, rounded } from "../ui/text";
-import type { Look, Scene, Shown } from "./scene";
+import type { Painting, Scene, Shown } from "./scene";
 
 /** Wider maps are resampled, so that the surface follows the slider. */
 const WIDEST = 256;
 
-function useShown<T extends Shown>(address: string, add: (response: Response) => Promise<T>) {
+const BEST_TO_WORST = ["#2c4fa3", "#3fa7d6", "#f2e8b0", "#f08a4b", "#b5232e"];
+
+/** Nothing is fetched without an address. */
+function useShown<T extends Shown>(address: string | undefined, add: (response: Response) => Promise<T>) {
   const [state, setState] = useState<{ shown?: T; error?: Error }>({});
   const addOnce = useEffectEvent(add);
   useEffect(() => {
+    if (!address) return undefined;
     const adding = send(address).then((response) => addOnce(response));
     adding.then(
       (shown) => setState({ shown }),
@@ -60,18 +64,48 @@ function Layer({
   );
 }
 
+/** The job's local resolution as colours over this range, once it has arrived. */
+function usePainting(scene: Scene, job: string, range: [number, number] | undefined): Painting | undefined {
+  const { project } = useProject();
+  const address = range && url("getMap", { project, job, output: "local_resolution", query: {} });
+  const { shown } = useShown(address, async (response) => scene.addValues(await response.arrayBuffer()));
+  const [best, worst] = range ?? [];
+  return useMemo(
+    () =>
+      shown && best && worst ? { values: shown, range: [best, worst], colours: BEST_TO_WORST } : undefined,
+    [shown, best, worst],
+  );
+}
+
+function Legend({ range: [best, worst], colours }: Painting) {
+  return (
+    <div className="row single tight">
+      <small>{best.toFixed(1)} Å</small>
+      <div
+        className="legend-bar grow"
+        style={{ background: `linear-gradient(to right, ${colours.join()})` }}
+      />
+      <small>{worst.toFixed(1)} Å</small>
+    </div>
+  );
+}
+
 export function MapLayer({
   scene,
   source,
   isMask,
   colour,
+  resolutions,
   onRemove,
-}: { source: string; isMask: boolean; colour: string } & Props) {
+}: { source: string; isMask: boolean; colour: string; resolutions?: [number, number] } & Props) {
   const { project } = useProject();
   const [job = "", output = ""] = source.split(".");
   const address = url("getMap", { project, job, output, query: { size: WIDEST } });
   const { shown, error } = useShown(address, async (response) => scene.addMap(await response.arrayBuffer()));
-  const [chosen, setChosen] = useState<Partial<Look>>({ colour });
+  const [chosen, setChosen] = useState<{ level?: number; opacity?: number; colour?: string }>({});
+  const [isPainted, setPainted] = useState(output === "filtered");
+  const painting = usePainting(scene, job, resolutions);
+  const paint = isPainted ? painting : undefined;
   const [drawnLevel, setDrawnLevel] = useState<number>();
   const {
     level = isMask ? 0.5 : (shown?.usualLevel ?? 0),
@@ -79,10 +113,14 @@ export function MapLayer({
     colour: tint = colour,
   } = chosen;
   useEffect(() => {
-    void shown?.draw({ level, opacity, colour: tint }).then(() => setDrawnLevel(level));
-  }, [shown, level, opacity, tint]);
+    void shown?.draw({ level, opacity, colour: paint ?? tint }).then(() => setDrawnLevel(level));
+  }, [shown, level, opacity, tint, paint]);
   return (
-    <Layer name={source} isDrawn={drawnLevel === level} {...{ shown, error, onRemove }}>
+    <Layer
+      name={source}
+      isDrawn={drawnLevel === level && (!resolutions || !!painting)}
+      {...{ shown, error, onRemove }}
+    >
       <Slider
         label="Threshold"
         unit={`${rounded(level / (shown?.sigma ?? 1), 2)} σ`}
@@ -97,14 +135,25 @@ export function MapLayer({
         value={opacity}
         onChange={(value) => setChosen({ ...chosen, opacity: value })}
       />
-      <label className="row between">
-        Colour{" "}
-        <input
-          type="color"
-          value={tint}
-          onChange={({ target }) => setChosen({ ...chosen, colour: target.value })}
+      {resolutions && (
+        <Checkbox
+          label="Colour by local resolution"
+          checked={isPainted}
+          onChange={({ target }) => setPainted(target.checked)}
         />
-      </label>
+      )}
+      {paint ? (
+        <Legend {...paint} />
+      ) : (
+        <label className="row between">
+          Colour{" "}
+          <input
+            type="color"
+            value={tint}
+            onChange={({ target }) => setChosen({ ...chosen, colour: target.value })}
+          />
+        </label>
+      )}
     </Layer>
   );
 }

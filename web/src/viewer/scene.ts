@@ -11,7 +11,18 @@ import { Color } from "molstar/lib/mol-util/color";
 export interface Look {
   level: number;
   opacity: number;
-  colour: string;
+  /** One colour, or the values of another map. */
+  colour: string | Painting;
+}
+export interface Painting {
+  values: Values;
+  range: [number, number];
+  /** From the lowest value to the highest. */
+  colours: string[];
+}
+/** A map that is not drawn itself. */
+export interface Values extends Shown {
+  ref: string;
 }
 export interface Shown {
   setVisible: (isVisible: boolean) => void;
@@ -36,6 +47,19 @@ function usualLevel({ grid: { cells, stats } }: Volume): number {
     (_, i) => cells.data[i * stride] ?? 0,
   ).sort();
   return stats.mean + 0.45 * ((sample[Math.floor(sample.length * 0.999)] ?? stats.max) - stats.mean);
+}
+
+function themeOf(colour: Look["colour"]) {
+  if (typeof colour === "string") return { color: "uniform", colorParams: { value: colourOf(colour) } };
+  const list = { kind: "interpolate", colors: colour.colours.map(colourOf) };
+  const domain = { name: "custom", params: colour.range };
+  return {
+    color: "external-volume",
+    colorParams: {
+      volume: { ref: colour.values.ref },
+      coloring: { name: "absolute-value", params: { domain, list } },
+    },
+  };
 }
 
 export class Scene {
@@ -91,17 +115,26 @@ export class Scene {
     return new Blob([Uint8Array.from(atob(address.replace(/.*,/, "")), (letter) => letter.charCodeAt(0))]);
   }
 
-  async addMap(bytes: ArrayBuffer): Promise<ShownMap> {
-    const { plugin } = this;
-    const data = await plugin.builders.data.rawData({ data: new Uint8Array(bytes) });
-    const node = await plugin
+  private async readMap(bytes: ArrayBuffer) {
+    const data = await this.plugin.builders.data.rawData({ data: new Uint8Array(bytes) });
+    const node = await this.plugin
       .build()
       .to(data)
       .apply(StateTransforms.Data.ParseCcp4)
       .apply(StateTransforms.Volume.VolumeFromCcp4)
       .commit();
-    const volume = node.data;
-    if (!volume) throw new Error("This map could not be read.");
+    if (!node.data) throw new Error("This map could not be read.");
+    return { data, node, volume: node.data };
+  }
+
+  async addValues(bytes: ArrayBuffer): Promise<Values> {
+    const { data, node } = await this.readMap(bytes);
+    return { ...this.handleOf(data.ref), ref: node.ref };
+  }
+
+  async addMap(bytes: ArrayBuffer): Promise<ShownMap> {
+    const { plugin } = this;
+    const { data, node, volume } = await this.readMap(bytes);
     let wanted: Look | undefined;
     let drawing = Promise.resolve();
     const drawWanted = async () => {
@@ -113,8 +146,7 @@ export class Scene {
         type: "isosurface",
         // On the CPU it is exact, and needs no extension of WebGL that a remote desktop may lack.
         typeParams: { isoValue: Volume.IsoValue.absolute(level), alpha: opacity, tryUseGpu: false },
-        color: "uniform",
-        colorParams: { value: colourOf(colour) },
+        ...(themeOf(colour) as object),
       });
       await plugin
         .build()
