@@ -7,7 +7,7 @@ namespace {
 
 /// Å at the part's edge. Anchors are never better than this.
 constexpr double kLeastSpread = 0.1;
-constexpr int kDraws = 2;
+constexpr int kDraws = 1;
 
 Matrix as_column(const PoseStep& step) {
   Matrix column(5, 1);

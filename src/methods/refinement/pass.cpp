@@ -75,16 +75,19 @@ AlignmentRequest RefinementPass::request_for(std::size_t particle) const {
   const Particle& given = set_.particles[particle];
   Random random = stream(kRange, given.uid);
   AlignmentRequest request{SearchRange::kWide, given.pose.origin, {}, random.bits()};
-  if (model_.local) request.range = SearchRange::kLocal;
-  const auto search_again = [&] {
-    // Each confirmation halves the chance of another search, down to a tenth.
-    return random.uniform() <= std::max(0.1, std::pow(0.5, estimate.confirmations));
-  };
-  if (model_.local && search_again()) request.starts = model_.local->starts(particle, random);
+  if (model_.local) {
+    // Every climb starts at low resolution, since at the finest an image's own noise holds it where it was.
+    request.range = SearchRange::kLocal;
+    request.starts = model_.local->starts(particle, random);
+    if (!first()) request.starts.push_back(estimate.pose);
+    return request;
+  }
+
   if (estimate.confirmations < 0) return request;
   request.known = {.pose = estimate.pose, .scale = estimate.scale * model_.priors[given.group].scale_mean};
   request.known_bias = estimate.probability * model_.self_bias;
-  if (model_.local || !search_again()) {
+  // Each confirmation halves the chance of another search, down to a tenth.
+  if (random.uniform() > std::max(0.1, std::pow(0.5, estimate.confirmations))) {
     request.range = SearchRange::kLocal;
   } else if (random.uniform() < 0.5) {
     request.range = SearchRange::kGlobal;

@@ -1,7 +1,6 @@
 #include "methods/refinement/wavelet_prior.hpp"
 
 #include <algorithm>
-#include <cstdlib>
 #include <numeric>
 
 #include "compute/fft.hpp"
@@ -11,19 +10,14 @@
 namespace frazil {
 namespace {
 
-double knob(const char* name, double value) {
-  const char* t = std::getenv(name);
-  return t ? std::atof(t) : value;
-}
-
 /// From one band's peak to the next.
-const double kBandRatio = knob("W_RATIO", 1.35);
+constexpr double kBandRatio = 1.35;
 /// Å. Coarser detail is known well enough everywhere.
 constexpr double kCoarsest = 25;
 /// The standard deviation of the neighbourhood, in the band's periods.
-const double kNeighbourhood = knob("W_NEAR", 0.7);
+constexpr double kNeighbourhood = 0.7;
 /// By how much, in proportion, a variance may differ from what the coarser band suggests.
-const double kSurprise = knob("W_SURPRISE", 0.7);
+constexpr double kSurprise = 0.7;
 
 Volume smoothed(const Volume& values, double deviation) {
   Spectrum spectrum = fft(values);
