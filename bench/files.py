@@ -29,6 +29,14 @@ def read_map(path: Path) -> Map:
         return Map(np.array(file.data, dtype=np.float64), float(file.voxel_size.x))
 
 
+def write_map(path: Path, volume: Map) -> Path:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with mrcfile.new(path, overwrite=True) as file:
+        file.set_data(volume.values.astype(np.float32))
+        file.voxel_size = volume.pixel_size
+    return path
+
+
 def _copy_as_float32(source: Path, target: Path) -> None:
     target.parent.mkdir(parents=True, exist_ok=True)
     with mrcfile.open(source, permissive=True) as old, mrcfile.new(target, overwrite=True) as new:

@@ -43,7 +43,10 @@ class Bench:
 
     @property
     def speed_floor(self) -> float | None:
-        return SPEED_FLOOR if self.relion and self.relion.is_debians else None
+        return self.floor_against_debian(SPEED_FLOOR)
+
+    def floor_against_debian(self, times: float) -> float | None:
+        return times if self.relion and self.relion.is_debians else None
 
     def peer_limit(self, ours: Sequence[Cost]) -> float | None:
         """The seconds after which a slow job of RELION's is stopped."""

@@ -135,11 +135,13 @@ class Relion:
         ]
         return self._run(command, out, [f"{data}/movies.star", f"{data}/gain.mrc"])
 
-    def tool(self, program: str, out: str, flags: str, inputs: list[str], processes: int = 1) -> Cost:
+    def tool(
+        self, program: str, out: str, flags: str, inputs: list[str], processes: int = 1, limit: float | None = None
+    ) -> Cost:
         """Any other of its programs. No flag may hold a space."""
         launcher = f"mpirun {MPI_FLAGS} -n {processes}".split() if processes > 1 else []
         name = f"relion_{program}_mpi" if launcher else f"relion_{program}"
-        return self._run([*launcher, self.programs / name, *flags.split()], out, inputs)
+        return self._run([*launcher, self.programs / name, *flags.split()], out, inputs, limit)
 
     def _optimise(
         self, out: str, particles: str, diameter: float, flags: str, limit: float | None

@@ -1,6 +1,6 @@
 """What a case measured, and the table that shows it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 
 @dataclass(frozen=True)
@@ -23,6 +23,9 @@ class Row:
         low = self.at_least is not None and not self.frazil >= self.at_least
         high = self.at_most is not None and not self.frazil <= self.at_most
         return low or high
+
+    def named(self, prefix: str) -> "Row":
+        return replace(self, name=f"{prefix}: {self.name}")
 
     def line(self) -> str:
         floor = ""

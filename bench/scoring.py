@@ -22,12 +22,12 @@ def _radii(box: int) -> Array:
     return np.asarray(np.sqrt(squares[:, None, None] + squares[:, None] + squares[: box // 2 + 1]))
 
 
-def band_pass(volume: Map, finest: float, coarsest: float | None = None) -> Array:
+def band_pass(volume: Map, finest: float, coarsest: float | None = None, order: int = 16) -> Array:
     """Keeps the detail between two resolutions in Å."""
     frequency = _radii(volume.box) / (volume.box * volume.pixel_size)
-    gain = 1 / (1 + (frequency * finest) ** 16)
+    gain = 1 / (1 + (frequency * finest) ** order)
     if coarsest:
-        gain -= 1 / (1 + (frequency * coarsest) ** 16)
+        gain -= 1 / (1 + (frequency * coarsest) ** order)
     return np.asarray(fft.irfftn(fft.rfftn(volume.values) * gain, volume.values.shape))
 
 
@@ -152,6 +152,11 @@ def _centre_of_mass(smooth: Map) -> Array:
     level = np.median(smooth.values)
     weights = np.maximum(0, smooth.values - level - 0.2 * (smooth.values.max() - level)) + 1e-300
     return np.asarray((np.array(ndimage.center_of_mass(weights)) - smooth.box // 2) * smooth.pixel_size)
+
+
+def share_recovered(before: float, after: float, best: float) -> float:
+    """Of the resolution that was lost, in per cent: the smaller of the shares in Å and in frequency."""
+    return 100 * min((before - after) / (before - best), (1 / after - 1 / before) / (1 / best - 1 / before))
 
 
 def share_of_poses_within(degrees: float, found: Path, truth: Path, symmetry: str) -> float:

@@ -18,18 +18,27 @@ def rejected_names(job: Job) -> list[str]:
     return [name for table in tables for name in table.get("rlnMicrographName", [])]
 
 
+def crystal_apoferritin(bench: Bench, out: str) -> Reference:
+    drawing = ("--count", 1, "--box", 128, "--pixel-size", 1.5, "--bfactor", 40)
+    model = bench.frazil.job("simulate", f"{out}/2w0o", "--model", bench.public("models/2w0o.pdb.gz"), *drawing)
+    return Reference(model.folder / "truth.mrc")
+
+
 @case("auto", "twelve real micrographs of apoferritin, given the optics, the diameter and the symmetry")
 def apoferritin(bench: Bench) -> Iterator[Row]:
     micrographs = bench.public("apoferritin/micrographs") / "*.mrc"
-    drawing = ("--count", 1, "--box", 128, "--pixel-size", 1.5, "--bfactor", 40)
-    model = bench.frazil.job("simulate", "auto/2w0o", "--model", bench.public("models/2w0o.pdb.gz"), *drawing)
     flags = ("--micrographs", micrographs, *APOFERRITIN_OPTICS, "--diameter", 130, "--symmetry", "O")
     runs = [bench.frazil.job("auto", f"auto/frazil-{seed}", *flags, "--seed", seed) for seed in bench.seeds]
-    reference = Reference(model.folder / "truth.mrc")
+    reference = crystal_apoferritin(bench, "auto")
     scores = [reference.resolution(job.folder / "map.mrc", search=True) for job in runs]
-    yield Row("resolution against 2W0O", "Å", median(scores), at_most=4.1)
+    yield Row("resolution against 2W0O", "Å", median(scores), at_most=3.9)
     yield Row("the worst seed's", "Å", max(scores))
     yield Row("resolution that it reports", "Å", median(job.result("resolution") for job in runs))
+    hands = [bench.frazil.job("check-hand", f"auto/hand-{i}", "--map", job.folder) for i, job in enumerate(runs)]
+    model = ("--model", bench.public("models/2w0o.pdb.gz"))
+    fits = [bench.frazil.job("check-hand", f"auto/fit-{i}", "--map", job.folder, *model) for i, job in enumerate(runs)]
+    agreeing = sum(a.result("hand") == b.result("hand") != "undecided" for a, b in zip(hands, fits, strict=True))
+    yield Row("runs whose helices show the model's hand", "", agreeing, at_least=len(runs), digits=0)
     rejecting = sum(any("apo_15" in name for name in rejected_names(job)) for job in runs)
     yield Row("runs that reject apo_15", "", rejecting, at_least=len(runs), digits=0)
     yield from cost_rows([job.cost for job in runs], None)

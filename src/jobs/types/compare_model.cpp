@@ -1,6 +1,7 @@
 #include "jobs/map_comparison.hpp"
 #include "jobs/map_output.hpp"
 #include "jobs/model_input.hpp"
+#include "methods/maps/comparison.hpp"
 #include "methods/simulation/model_map.hpp"
 
 namespace frazil {
@@ -22,7 +23,7 @@ void run(Job& job) {
   const bool fits = job.parameters().flag("fit");
   const std::vector<Atom> atoms = fits ? fitted_atoms(job, placed.map) : read_placed_model(job, placed);
   job.progress().begin("Drawing the model", 0);
-  Volume drawn = model_map(atoms, placed.map.box(), placed.map.pixel_size);
+  Volume drawn = blurred_like(placed.map, model_map(atoms, placed.map.box(), placed.map.pixel_size));
   write_placed_map(job.output("model_map"), drawn, placed.centre);
   compare_with_reference(
       job, std::move(placed.map), {std::move(drawn), placed.centre}, "Model",
@@ -38,7 +39,7 @@ JobType compare_model_job() {
   mask.help = "A soft mask, of any box and pixel size. Without one, it is made from the model alone.";
   std::vector<Output> outputs = comparison_outputs();
   outputs.push_back(
-      {"model_map", DataKind::kMap, "model_map.mrc", "The model's density, on the map's grid."});
+      {"model_map", DataKind::kMap, "model_map.mrc", "The model's density, on the map's grid and as blurred as it."});
   return {.name = "compare-model",
           .summary = "Measures the FSC of a map against an atomic model.",
           .description =

@@ -1,6 +1,7 @@
 #include "methods/maps/comparison.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 #include "compute/fft.hpp"
 #include "core/error.hpp"
@@ -24,6 +25,24 @@ double masked_correlation(const Volume& a, const Volume& b, const Volume& mask) 
     sums.add({mask[i] * first * second, mask[i] * first * first, mask[i] * second * second, mask[i]});
   }
   return sums.correlation();
+}
+
+Volume blurred_like(const Volume& map, const Volume& reference) {
+  constexpr int kStep = 10, kMost = 1000;
+  constexpr double kCoarsest = 15;  // Å; coarser detail depends on the solvent
+  Spectrum spectrum = fft(reference);
+  const std::vector<CrossPower> shells = cross_power(fft(map), spectrum);
+  const double extent = map.box() * map.pixel_size;
+  const auto likeness = [&](int step) {
+    CrossPower total;
+    for (auto shell = static_cast<int>(extent / kCoarsest); shell < std::ssize(shells); ++shell) {
+      const double gain = std::exp(-kStep * step * square(shell / extent) / 4);
+      total.add({gain * shells[shell].cross, shells[shell].a, square(gain) * shells[shell].b});
+    }
+    return total.correlation();
+  };
+  apply_bfactor(spectrum, kStep * std::ranges::max(std::views::iota(0, kMost / kStep + 1), {}, likeness));
+  return inverse_fft(std::move(spectrum));
 }
 
 Volume difference_map(const Volume& map, const Volume& reference) {
