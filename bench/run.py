@@ -41,7 +41,7 @@ def parse_arguments() -> argparse.Namespace:
         "--stop-peer-at",
         type=float,
         metavar="TIMES",
-        help="stop RELION's 2D and ab initio at this multiple of Frazil's time; the ratio is a lower bound",
+        help="stop RELION's slow jobs at this multiple of Frazil's time; the ratio is a lower bound",
     )
     parser.add_argument(
         "--keep-peer", action="store_true", help="reuse RELION's earlier result on this machine"

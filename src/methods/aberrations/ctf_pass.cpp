@@ -156,7 +156,9 @@ void CtfPass::process(const BatchPlan& plan, const ImageBatch& batch, const Slic
   const Array<float>&images = batch.values(), other = predict(1 - plan.half, {});
   const Array<float> own = present_.empty() ? Array<float>() : predict(plan.half, {});
   std::array<Array<float>, 3> moved;
-  for (std::size_t m = 0; stretches_ && m < moved.size(); ++m) {
+  // The size of a lone group is the map's.
+  const std::size_t kinds = set_.optics.size() > 1 ? 3 : 2;
+  for (std::size_t m = 0; stretches_ && m < kinds; ++m) {
     std::array<double, 3> stretch{};
     stretch[m] = stretch_step_;
     moved[m] = predict(1 - plan.half, stretch);
@@ -175,7 +177,7 @@ void CtfPass::process(const BatchPlan& plan, const ImageBatch& batch, const Slic
       add_phases(image, {other, i}, chunks[chunk]);
       if (stretches_)
         stretches[i] =
-            stretch_sums(image, {other, i}, {{{moved[0], i}, {moved[1], i}, {moved[2], i}}}, stretch_step_);
+            stretch_sums(image, {other, i}, {{{moved[0], i}, {moved[1], i}, {kinds == 3 ? moved[2] : other, i}}}, stretch_step_);
       if (!defoci.empty()) defoci[i] = defocus_sums(loaded, image, {own, i});
     }
   });

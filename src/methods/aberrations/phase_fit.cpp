@@ -14,6 +14,9 @@ constexpr int kCellsToEdge = 20;
 /// Å. Poorer resolutions hold no aberration, and much that no prediction explains.
 constexpr double kCoarsest = 20;
 
+/// An even phase must be larger to count, since a box that cuts off the CTF's fringes feigns a small one.
+constexpr double kEvenWorth = 0.4;
+
 using Coefficients = std::array<double, 6>;
 
 struct TermPlace {
@@ -49,9 +52,10 @@ class Likelihood {
       : odd_(odd), reach_(grid.reach) {
     for (std::size_t i = 0; i < cells.size(); ++i) {
       const Vec2 k = grid.centres[i];
-      if (cells[i].ss_n > 0 && norm(k) > std::min(1 / kCoarsest, reach_ / 3))
+      if (cells[i].ss_n > 0 && norm(k) > 1 / kCoarsest)
         samples_.push_back({cells[i], odd ? odd_basis(k) : even_basis(k), norm(k)});
     }
+    calibrate_rings();
   }
 
   double at(const Coefficients& coefficients, double limit = HUGE_VAL) const {
@@ -87,6 +91,20 @@ class Likelihood {
       return std::inner_product(basis.begin(), basis.end(), coefficients.begin(), 0.0);
     }
   };
+
+  /// A prediction that is too strong or too weak would pass for a phase that moves the CTF's zeros.
+  void calibrate_rings() {
+    constexpr float kLeast = 0.3F, kMost = 3;
+    std::array<PhaseCell, kCellsToEdge + 1> rings{};
+    const auto ring_of = [&](const Sample& sample) -> PhaseCell& { return rings[std::lround(kCellsToEdge * sample.frequency / reach_)]; };
+    for (const Sample& sample : samples_) ring_of(sample) += sample.cell;
+    for (Sample& sample : samples_) {
+      const float scale = std::clamp(ring_of(sample).s_q_re / ring_of(sample).ss_n, kLeast, kMost);
+      PhaseCell& cell = sample.cell;
+      for (float* sum : {&cell.s_q_re, &cell.s_q_im, &cell.c_q_re}) *sum *= scale;
+      for (float* sum : {&cell.ss_n, &cell.sc_n, &cell.cc_n}) *sum *= square(scale);
+    }
+  }
 
   Matrix newton_step(const Coefficients& from, std::span<const int> free, double limit) const {
     const auto count = static_cast<int>(free.size());
@@ -163,7 +181,7 @@ Coefficients fit_parity(const PhaseGrid& grid, const PhaseSums& sums, bool odd, 
     const std::array more = fit(with(free, place));
     const std::array gains{halves[0].at(more[1]) - halves[0].at(fits[1]),
                            halves[1].at(more[0]) - halves[1].at(fits[0])};
-    trial = {gains[0] + gains[1], is_worth_keeping(gains, whole.largest_phase(more[2], fits[2]))};
+    trial = {gains[0] + gains[1], is_worth_keeping(gains, whole.largest_phase(more[2], fits[2]) * (odd ? 1 : kEvenWorth))};
     if (!trial.kept) continue;
     free = with(free, place);
     fits = more;

@@ -10,6 +10,7 @@ namespace frazil {
 namespace {
 
 constexpr double kExtentPerDiameter = 1.3;
+constexpr double kPaddedDiameters = 2.5, kLeanDiameters = 1.55;
 constexpr int kSmallestBox = 16;
 
 }  // namespace
@@ -19,10 +20,16 @@ WorkingSpace::WorkingSpace(const ParticleSet& set, double diameter, bool planar)
   const OpticsGroup& optics = finest_group(set);
   const double image_extent = optics.box * optics.pixel_size;
   extent_ = std::min(kExtentPerDiameter * diameter, image_extent);
-  // Interpolation needs the first; with less than the second, the images' edges would wrap into the particle.
-  padding_ = std::max(2.5 * diameter, 0.6 * (image_extent + diameter)) / extent_;
-  padding_ = std::min(padding_, 2 * image_extent / extent_);
+  // With less, the images' edges would wrap into the particle.
+  least_padding_ = 0.6 * (image_extent + diameter) / extent_;
+  padding_ = std::min(std::max(kPaddedDiameters * diameter / extent_, least_padding_), 2 * image_extent / extent_);
   nyquist_ = 0.5 / optics.pixel_size;
+}
+
+WorkingSpace WorkingSpace::lean() const {
+  WorkingSpace space = *this;
+  space.padding_ = std::min(padding_, std::max(kLeanDiameters * diameter_ / extent_, least_padding_));
+  return space;
 }
 
 FourierGrid WorkingSpace::grid_of_box(int box, double frequency) const {

@@ -10,6 +10,10 @@ class WorkingSpace {
  public:
   WorkingSpace(const ParticleSet& set, double diameter, bool planar = false);
 
+  /// With a quarter of the padded volume, which slices cross much faster. Their error of a few per cent is lost in the
+  /// noise of the images, but would build up over the iterations of an alignment.
+  WorkingSpace lean() const;
+
   double diameter() const { return diameter_; }
   /// In Å; shell s has the frequency s / extent().
   double extent() const { return extent_; }
@@ -25,7 +29,7 @@ class WorkingSpace {
  private:
   FourierGrid grid_of_box(int box, double frequency) const;
 
-  double diameter_, extent_, padding_, nyquist_;
+  double diameter_, extent_, padding_, least_padding_, nyquist_;
   bool planar_;
 };
 
