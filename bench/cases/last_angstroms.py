@@ -6,7 +6,7 @@ from statistics import median
 
 import numpy as np
 
-from files import Array, numbers, read_star, write_star
+from files import Array, numbers, read_star
 from harness import Bench, case, cost_rows
 from measure import Cost
 from program import Job
@@ -47,10 +47,7 @@ def relion_ctf(bench: Bench, out: str, data: Path, maps: Path) -> Cost | None:
     """It takes two runs to fit what `refine-ctf` does in one."""
     if not bench.relion:
         return None
-    blocks = read_star(data / "posed.star")
-    blocks["particles"]["rlnMicrographName"] = [f"m{row // 100}.mrc" for row in range(len(blocks["particles"]["rlnImageName"]))]
-    table = f"{out}/on-micrographs.star"
-    write_star(bench.work / table, blocks)
+    table = str(data / "posed.star")
     defoci = "--fit_defocus --fit_mode fpfff --fit_beamtilt --odd_aberr_max_n 3 --fit_aberr"
     costs = [
         bench.relion.tool("ctf_refine", f"{out}/relion-{i}", f"--i {table} --f {maps}/fsc.star --o {out}/relion-{i}/ {flags} --j {bench.relion.cores}", [table])

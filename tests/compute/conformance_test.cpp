@@ -207,6 +207,38 @@ TEST_P(Conformance, PowerAndLikelihoodMatch) {
   }
 }
 
+TEST_P(Conformance, ImagesAndSlicesReachTheHost) {
+  const Scene scene(aberrated_optics(), 1);
+  const Array<float>&images = scene.batch->values(), slices = scene.backend->slices(scene.references, scene.truth, scene.layout);
+  for (const Placement& at : scene.truth) {
+    std::array<std::vector<double>, 5> expected;
+    for (const plain::Pixel& pixel : scene.plain_images[at.image]) {
+      const plain::Value slice = at.scale * scene.plain_map.slice(pixel, at.pose);
+      const std::array parts{pixel.y.real(), pixel.y.imag(), pixel.w, slice.real(), slice.imag()};
+      for (std::size_t i = 0; i < parts.size(); ++i) expected[i].push_back(parts[i]);
+    }
+    for (int i = 0; i < 5; ++i) {
+      const float* row = i < 3 ? images.row(i, at.image) : slices.row(i - 3, at.image);
+      EXPECT_LT(relative_error(std::span(row, scene.layout.size()), expected[i]), 1e-4) << i;
+    }
+  }
+}
+
+TEST_P(Conformance, ATetherHoldsWhatIsStiffAndLeavesTheRest) {
+  const Scene scene(ordinary_optics(), 0);
+  std::vector<double> noise = scene.noise;
+  for (double& variance : noise) variance /= 1e5;
+  const std::array requests{ImageRequest{0, scene.ctfs[0]}};
+  const auto batch = scene.backend->load(scene.images, requests, scene.layout, noise);
+  const Placement& truth = scene.truth[0];
+  std::array tethers{Tether{moved(truth.pose, {0.1, 0, 0, 0.3, 0}), truth.scale}};
+  tethers[0].stiffness[3][3] = 1e9;
+  const std::array starts{Placement{.pose = tethers[0].anchor, .scale = truth.scale, .tether = 0}};
+  const PoseFit fit = scene.backend->polish(*batch, scene.references, starts, {scene.grid.max_frequency, kDiameter, 10, {}, tethers})[0];
+  EXPECT_NEAR(fit.pose.origin.x, tethers[0].anchor.origin.x, 0.01);
+  EXPECT_LT(degrees(angle_between(fit.pose.rotation, truth.pose.rotation)), 1.5);
+}
+
 TEST_P(Conformance, AWildImageIsWeightedDown) {
   Scene scene(ordinary_optics(), 1e4, 2);
   std::ranges::fill(scene.images.all[1], 0);

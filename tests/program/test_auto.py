@@ -56,4 +56,7 @@ def test_real_micrographs_become_a_near_atomic_map(frazil, data):
     drawing = ("--count", 1, "--box", 128, "--pixel-size", 1.5, "--bfactor", 40)
     frazil("simulate", "--model", data / "models/2w0o.pdb.gz", *drawing, "--out", "model")
     reference = Reference(frazil.folder / "model/truth.mrc")
-    assert reference.resolution(frazil.folder / "out/map.mrc", search=True) < 4.1
+    assert reference.resolution(frazil.folder / "out/map.mrc", search=True) < 3.9
+    frazil("check-hand", "--map", "out", "--out", "helices")
+    frazil("check-hand", "--map", "out", "--model", data / "models/2w0o.pdb.gz", "--out", "fitted")
+    assert frazil.results("helices")["hand"] == frazil.results("fitted")["hand"] != "undecided"

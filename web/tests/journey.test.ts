@@ -196,6 +196,19 @@ async function viewMap(page: Page, specimen: Specimen) {
   await inspect(page, "model");
 }
 
+async function viewLocalResolution(page: Page) {
+  await queue(page, "Measure local resolution");
+  await inspect(page, "local-resolution");
+  await follow(page, "View in 3D");
+  await page.locator("[aria-label$='.filtered'][aria-busy=false]").waitFor();
+  await expect.poll(async () => (await drawn(page)).share, { timeout: 120_000 }).toBeGreaterThan(0.05);
+  await page.locator(".legend-bar").waitFor();
+  await inspect(page, "coloured");
+  const coloured = await drawn(page);
+  await page.getByLabel("Colour by local resolution").uncheck();
+  await expect.poll(async () => (await drawn(page)).picture !== coloured.picture, { timeout: 120_000 }).toBe(true);
+}
+
 async function exportPlots(page: Page) {
   const plot = page.locator("figure", { has: page.locator(".legend button") }).first();
   const file = (format: string) => downloaded(page, () => plot.getByText(format, { exact: true }).click());
@@ -295,8 +308,11 @@ async function journey(specimen: Specimen) {
     await viewMap(page, specimen);
     await follow(page, "Overview");
     await queue(page, "Sharpen");
+    const sharpened = page.url();
     await pickByHand(page);
     await tour(page);
+    await page.goto(sharpened);
+    await viewLocalResolution(page);
     expect(errors).toEqual([]);
   } finally {
     if (process.env.FRAZIL_SCREENSHOTS)
