@@ -136,7 +136,13 @@ class Relion:
         return self._run(command, out, [f"{data}/movies.star", f"{data}/gain.mrc"])
 
     def tool(
-        self, program: str, out: str, flags: str, inputs: list[str], processes: int = 1, limit: float | None = None
+        self,
+        program: str,
+        out: str,
+        flags: str,
+        inputs: list[str],
+        processes: int = 1,
+        limit: float | None = None,
     ) -> Cost:
         """Any other of its programs. No flag may hold a space."""
         launcher = f"mpirun {MPI_FLAGS} -n {processes}".split() if processes > 1 else []

@@ -46,9 +46,13 @@ def micelle(bench: Bench) -> Iterator[Row]:
     runs, scores = [], []
     for seed in bench.seeds:
         data = receptor(bench, "micelle", seed, "--micelle").folder
-        ideal = bench.frazil.job("reconstruct", f"micelle/true-poses-{seed}", "--particles", data / "truth.star")
+        ideal = bench.frazil.job(
+            "reconstruct", f"micelle/true-poses-{seed}", "--particles", data / "truth.star"
+        )
         runs.append(both_refinements(bench, "micelle", seed, "--particles", data, "--map", data))
-        maps = [job.folder / "map.mrc" for job in (ideal, *runs[-1])] + [sum_of_halves(job) for job in runs[-1]]
+        maps = [job.folder / "map.mrc" for job in (ideal, *runs[-1])] + [
+            sum_of_halves(job) for job in runs[-1]
+        ]
         scores.append(list(map(Reference(data / "truth.mrc").resolution, maps)))
     best, plain, ours, plain_sum, our_sum = np.median(scores, axis=0)
     yield Row("resolution from the true poses", "Å", best)
@@ -71,7 +75,10 @@ def no_worse(name: str, reference: Reference, runs: list[list[Job]], search: boo
 @case("rigid", "refine-nonuniform where nothing is disordered")
 def rigid(bench: Bench) -> Iterator[Row]:
     data = receptor(bench, "rigid", 1).folder
-    runs = [both_refinements(bench, "rigid/3sn6", seed, "--particles", data, "--map", data) for seed in bench.seeds]
+    runs = [
+        both_refinements(bench, "rigid/3sn6", seed, "--particles", data, "--map", data)
+        for seed in bench.seeds
+    ]
     yield from no_worse("3SN6", Reference(data / "truth.mrc"), runs)
 
     prepare(bench)
@@ -95,29 +102,70 @@ def relion_locally(bench: Bench, data: Path, subtracted: list[Job], refined: lis
         common = f"--ref {start} --particle_diameter 200"
         # It subtracts only what one of its own jobs has made.
         once = "--skip_align --iter 1 --ctf --ctf_corrected_ref --flatten_solvent --zero_mask --preread_images --pad 2"
-        bench.relion.tool("refine", "swing/relion-map", f"--i {posed} --o swing/relion-map/run {common} {once} --j {bench.relion.cores}", [posed])
+        bench.relion.tool(
+            "refine",
+            "swing/relion-map",
+            f"--i {posed} --o swing/relion-map/run {common} {once} --j {bench.relion.cores}",
+            [posed],
+        )
         flags = f"--i swing/relion-map/run_it001_optimiser.star --mask {keep} --o swing/relion-subtract/"
-        theirs.append(bench.relion.tool("particle_subtract", "swing/relion-subtract", flags, [posed], bench.relion.cores))
+        theirs.append(
+            bench.relion.tool(
+                "particle_subtract", "swing/relion-subtract", flags, [posed], bench.relion.cores
+            )
+        )
         rest = str(subtracted[-1].folder / "particles.star")
         flags = f"--i {rest} --o swing/relion-local/run {common} --solvent_mask {keep} --ini_high 12 {LOCAL_FLAGS}"
         limit = bench.peer_limit([job.cost for job in refined])
         theirs.append(bench.relion.tool("refine", "swing/relion-local", flags, [rest], 3, limit))
-    for name, jobs, cost, floor in (("subtract", subtracted, theirs[0], 3), ("refine-local", refined, theirs[1], 10)):
-        for row in cost_rows([job.cost for job in jobs], cost, bench.floor_against_debian(floor), "before its end"):
+    for name, jobs, cost, floor in (
+        ("subtract", subtracted, theirs[0], 3),
+        ("refine-local", refined, theirs[1], 10),
+    ):
+        for row in cost_rows(
+            [job.cost for job in jobs], cost, bench.floor_against_debian(floor), "before its end"
+        ):
             yield row.named(name)
 
 
 @case("swing", "160 kDa of GroEL that swings by 8°, from the true poses of the rest")
 def swing(bench: Bench) -> Iterator[Row]:
     job, scores, subtracted, refined = bench.frazil.job, [], [], []
-    specimen = ("--model", bench.public("models/1mnf.pdb.gz"), "--swing", 8, "--domain-share", 0.2, "--box", 128)
+    specimen = (
+        "--model",
+        bench.public("models/1mnf.pdb.gz"),
+        "--swing",
+        8,
+        "--domain-share",
+        0.2,
+        "--box",
+        128,
+    )
     for seed in bench.seeds:
         data = job("simulate", f"swing/data-{seed}", *specimen, "--seed", seed).folder
         ideal = job("reconstruct", f"swing/true-poses-{seed}", "--particles", data / "domain_truth.star")
         whole = job("reconstruct", f"swing/whole-{seed}", "--particles", data / "truth.star")
         flags = ("--map", whole.folder, "--seed", seed, "--particles")
-        subtracted.append(job("subtract", f"swing/subtract-{seed}", *flags, data / "truth.star", "--mask", data / "rest_mask.mrc"))
-        refined.append(job("refine-local", f"swing/local-{seed}", *flags, subtracted[-1].folder, "--mask", data / "domain_mask.mrc"))
+        subtracted.append(
+            job(
+                "subtract",
+                f"swing/subtract-{seed}",
+                *flags,
+                data / "truth.star",
+                "--mask",
+                data / "rest_mask.mrc",
+            )
+        )
+        refined.append(
+            job(
+                "refine-local",
+                f"swing/local-{seed}",
+                *flags,
+                subtracted[-1].folder,
+                "--mask",
+                data / "domain_mask.mrc",
+            )
+        )
         score = Reference(data / "domain.mrc").resolution
         scores.append([score(one.folder / "map.mrc") for one in (whole, refined[-1], ideal)])
     before, after, best = np.median(scores, axis=0)
@@ -133,7 +181,9 @@ def swing(bench: Bench) -> Iterator[Row]:
 def local_resolution(bench: Bench) -> Iterator[Row]:
     resolutions, pixel_size = (3, 5, 8), 1.2
     drawing = ("--count", 1, "--box", 200, "--pixel-size", pixel_size, "--bfactor", 30)
-    drawn = bench.frazil.job("simulate", "slabs/model", "--model", bench.public("models/1mnf.pdb.gz"), *drawing)
+    drawn = bench.frazil.job(
+        "simulate", "slabs/model", "--model", bench.public("models/1mnf.pdb.gz"), *drawing
+    )
     truth = read_map(drawn.folder / "truth.mrc")
     smooth = band_pass(truth, 10)
     inside = smooth > 0.3 * smooth.max()
@@ -145,7 +195,9 @@ def local_resolution(bench: Bench) -> Iterator[Row]:
     found, costs = [], []
     for seed in bench.seeds:
         noise = np.random.default_rng(seed).normal(0, signal[inside].std(), (2, *signal.shape))
-        a, b = (write_map(bench.work / f"slabs/half-{i}.mrc", Map(signal + noise[i], pixel_size)) for i in (0, 1))
+        a, b = (
+            write_map(bench.work / f"slabs/half-{i}.mrc", Map(signal + noise[i], pixel_size)) for i in (0, 1)
+        )
         job = bench.frazil.job("local-resolution", f"slabs/frazil-{seed}", "--half-a", a, "--half-b", b)
         local = read_map(job.folder / "local_resolution.mrc").values
         found.append([np.median(local[core & (slab == i)]) for i in range(3)])

@@ -31,7 +31,11 @@ def refine_ctf(bench: Bench, out: str, data: Path) -> tuple[Job, list[float]]:
     """From the true poses. Also the resolution before, after, and from the true optics."""
     before = reconstruct(bench, f"{out}-before", data / "posed.star")
     job = bench.frazil.job("refine-ctf", out, "--particles", data / "posed.star", "--map", before)
-    maps = (before, reconstruct(bench, f"{out}-after", job.folder), reconstruct(bench, f"{out}-true", data / "truth.star"))
+    maps = (
+        before,
+        reconstruct(bench, f"{out}-after", job.folder),
+        reconstruct(bench, f"{out}-true", data / "truth.star"),
+    )
     score = Reference(data / "truth.mrc").resolution
     return job, [score(folder / "map.mrc") for folder in maps]
 
@@ -50,7 +54,12 @@ def relion_ctf(bench: Bench, out: str, data: Path, maps: Path) -> Cost | None:
     table = str(data / "posed.star")
     defoci = "--fit_defocus --fit_mode fpfff --fit_beamtilt --odd_aberr_max_n 3 --fit_aberr"
     costs = [
-        bench.relion.tool("ctf_refine", f"{out}/relion-{i}", f"--i {table} --f {maps}/fsc.star --o {out}/relion-{i}/ {flags} --j {bench.relion.cores}", [table])
+        bench.relion.tool(
+            "ctf_refine",
+            f"{out}/relion-{i}",
+            f"--i {table} --f {maps}/fsc.star --o {out}/relion-{i}/ {flags} --j {bench.relion.cores}",
+            [table],
+        )
         for i, flags in enumerate((defoci, "--fit_aniso"))
     ]
     return Cost(sum(cost.seconds for cost in costs), max(cost.peak_bytes for cost in costs))
@@ -65,7 +74,9 @@ def defocus(bench: Bench) -> Iterator[Row]:
     for seed in bench.seeds:
         data = simulate(bench, "defocus", seed, *SHARP, "--defocus-error", 400)
         job, three = refine_ctf(bench, f"defocus/frazil-{seed}", data)
-        errors.append(np.sqrt(np.mean((defoci(job.folder / "particles.star") - defoci(data / "truth.star")) ** 2)))
+        errors.append(
+            np.sqrt(np.mean((defoci(job.folder / "particles.star") - defoci(data / "truth.star")) ** 2))
+        )
         jobs.append(job)
         scores.append(three)
     yield Row("RMS error left", "Å", median(errors), at_most=150, digits=0)
@@ -80,9 +91,17 @@ def aberrations(bench: Bench) -> Iterator[Row]:
     for seed in bench.seeds:
         data = simulate(bench, "aberrations", seed, *SHARP, "--beam-tilt", 1, "--anisotropy", 1)
         job, three = refine_ctf(bench, f"aberrations/frazil-{seed}", data)
-        found, true = (numbers(read_star(table)["optics"], "rlnBeamTiltX", "rlnBeamTiltY", *MATRIX)[0] - [0, 0, 1, 0, 0, 1]
-                       for table in (job.folder / "particles.star", data / "truth.star"))
-        errors.append([100 * np.linalg.norm((found - true)[part]) / np.linalg.norm(true[part]) for part in (slice(2), slice(2, 6))])
+        found, true = (
+            numbers(read_star(table)["optics"], "rlnBeamTiltX", "rlnBeamTiltY", *MATRIX)[0]
+            - [0, 0, 1, 0, 0, 1]
+            for table in (job.folder / "particles.star", data / "truth.star")
+        )
+        errors.append(
+            [
+                100 * np.linalg.norm((found - true)[part]) / np.linalg.norm(true[part])
+                for part in (slice(2), slice(2, 6))
+            ]
+        )
         scores.append(three)
     for name, error in zip(("beam tilt", "anisotropy"), np.median(errors, axis=0), strict=True):
         yield Row(f"error of the {name}", "%", error, at_most=10, digits=1)
@@ -95,12 +114,27 @@ def aberrations(bench: Bench) -> Iterator[Row]:
 
 @case("ewald", "the Ewald sphere at 100 kV")
 def ewald(bench: Bench) -> Iterator[Row]:
-    flags = ("--ewald", "--voltage", 100, "--pixel-size", 0.85, "--box", 224, "--bfactor", 30, "--count", 1000)
+    flags = (
+        "--ewald",
+        "--voltage",
+        100,
+        "--pixel-size",
+        0.85,
+        "--box",
+        224,
+        "--bfactor",
+        30,
+        "--count",
+        1000,
+    )
     scores = []
     for seed in bench.seeds:
         data = simulate(bench, "ewald", seed, *flags, "--min-defocus", 3000, "--max-defocus", 8000)
         signs = ((), ("--ewald", "positive"), ("--ewald", "negative"))
-        maps = [reconstruct(bench, f"ewald/frazil-{seed}-{i}", data / "truth.star", *sign) for i, sign in enumerate(signs)]
+        maps = [
+            reconstruct(bench, f"ewald/frazil-{seed}-{i}", data / "truth.star", *sign)
+            for i, sign in enumerate(signs)
+        ]
         score = Reference(data / "truth.mrc").resolution
         scores.append([score(folder / "map.mrc") for folder in maps])
     flat, right, wrong = np.median(scores, axis=0)
@@ -110,18 +144,33 @@ def ewald(bench: Bench) -> Iterator[Row]:
 
 
 def refine(bench: Bench, out: str, particles: Path, data: Path) -> Path:
-    return bench.frazil.job("refine", out, "--particles", particles, "--map", data, *OCTAHEDRAL, "--initial-resolution", 10).folder
+    return bench.frazil.job(
+        "refine", out, "--particles", particles, "--map", data, *OCTAHEDRAL, "--initial-resolution", 10
+    ).folder
 
 
 def polish(bench: Bench, out: str, seed: int, motion: float) -> tuple[Job, Path, Path]:
     """Also the refinement before it and the data. Without motion of their own, particles get the ice's true motion."""
     job = bench.frazil.job
-    data = simulate(bench, out, seed, "--kind", "movies", "--count", 4, "--frames", 24, "--particle-motion", motion)
+    data = simulate(
+        bench, out, seed, "--kind", "movies", "--count", 4, "--frames", 24, "--particle-motion", motion
+    )
     known = () if motion else ("--known-motion",)
     sums = job("motion", f"{out}/motion-{seed}", "--movies", data / "true_movies.star", *known).folder
     places = ("--particles", data / "truth.star", "--box", 160, "--no-recentre")
-    refined = refine(bench, f"{out}/refine-{seed}", job("extract", f"{out}/extract-{seed}", "--micrographs", sums, *places).folder, data)
-    return job("polish", f"{out}/polish-{seed}", "--particles", refined, "--micrographs", sums, "--map", refined), refined, data
+    refined = refine(
+        bench,
+        f"{out}/refine-{seed}",
+        job("extract", f"{out}/extract-{seed}", "--micrographs", sums, *places).folder,
+        data,
+    )
+    return (
+        job(
+            "polish", f"{out}/polish-{seed}", "--particles", refined, "--micrographs", sums, "--map", refined
+        ),
+        refined,
+        data,
+    )
 
 
 @case("polish", "4 movies whose particles each move 3 Å on their own, and the same without that")
@@ -143,7 +192,9 @@ def polishing(bench: Bench) -> Iterator[Row]:
         table = f"{before}/particles.star"
         flags = f"--i {table} --f {before}/fsc.star --corr_mic polish/moving/motion-{seed}/micrographs.star --o polish/relion/"
         priors = "--s_vel 0.2 --s_div 5000 --s_acc 2 --combine_frames"
-        theirs = bench.relion.tool("motion_refine", "polish/relion", f"{flags} {priors} --j {bench.relion.cores}", [table])
+        theirs = bench.relion.tool(
+            "motion_refine", "polish/relion", f"{flags} {priors} --j {bench.relion.cores}", [table]
+        )
     yield from cost_rows([one.cost for one in jobs], theirs, bench.floor_against_debian(3))
 
 
@@ -153,14 +204,35 @@ def nothing(bench: Bench) -> Iterator[Row]:
     for seed in bench.seeds:
         data = simulate(bench, "nothing/clean", seed, *SHARP)
         refined = refine(bench, f"nothing/refine-{seed}", data, data)
-        changed += job("refine-ctf", f"nothing/ctf-{seed}", "--particles", refined, "--map", refined).result("ctf_changed")
+        changed += job("refine-ctf", f"nothing/ctf-{seed}", "--particles", refined, "--map", refined).result(
+            "ctf_changed"
+        )
 
-        noise = simulate(bench, "nothing/noise", seed, "--snr", 0, "--bfactor", 50, "--pixel-size", 3, "--box", 64, "--count", 1500)
-        plain, adaptive = (job(kind, f"nothing/{kind}-noise-{seed}", "--particles", noise, "--map", noise) for kind in ("refine", "refine-nonuniform"))
+        noise = simulate(
+            bench,
+            "nothing/noise",
+            seed,
+            "--snr",
+            0,
+            "--bfactor",
+            50,
+            "--pixel-size",
+            3,
+            "--box",
+            64,
+            "--count",
+            1500,
+        )
+        plain, adaptive = (
+            job(kind, f"nothing/{kind}-noise-{seed}", "--particles", noise, "--map", noise)
+            for kind in ("refine", "refine-nonuniform")
+        )
         posed = ("--particles", plain.folder, "--map", plain.folder)
         changed += job("refine-ctf", f"nothing/ctf-noise-{seed}", *posed).result("ctf_changed")
         local = job("refine-local", f"nothing/local-noise-{seed}", *posed, "--mask", plain.folder)
-        claims.append([one.result("resolution") for one in (plain, adaptive, local)] + [adaptive.result("local_median")])
+        claims.append(
+            [one.result("resolution") for one in (plain, adaptive, local)] + [adaptive.result("local_median")]
+        )
     yield Row("runs of refine-ctf that changed anything", "", changed, at_most=0, digits=0)
     plain_claim, *others = np.min(claims, axis=0)
     yield Row("the boldest claim on noise: refine", "Å", plain_claim, digits=1)

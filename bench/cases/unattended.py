@@ -20,7 +20,9 @@ def rejected_names(job: Job) -> list[str]:
 
 def crystal_apoferritin(bench: Bench, out: str) -> Reference:
     drawing = ("--count", 1, "--box", 128, "--pixel-size", 1.5, "--bfactor", 40)
-    model = bench.frazil.job("simulate", f"{out}/2w0o", "--model", bench.public("models/2w0o.pdb.gz"), *drawing)
+    model = bench.frazil.job(
+        "simulate", f"{out}/2w0o", "--model", bench.public("models/2w0o.pdb.gz"), *drawing
+    )
     return Reference(model.folder / "truth.mrc")
 
 
@@ -34,10 +36,17 @@ def apoferritin(bench: Bench) -> Iterator[Row]:
     yield Row("resolution against 2W0O", "Å", median(scores), at_most=3.9)
     yield Row("the worst seed's", "Å", max(scores))
     yield Row("resolution that it reports", "Å", median(job.result("resolution") for job in runs))
-    hands = [bench.frazil.job("check-hand", f"auto/hand-{i}", "--map", job.folder) for i, job in enumerate(runs)]
+    hands = [
+        bench.frazil.job("check-hand", f"auto/hand-{i}", "--map", job.folder) for i, job in enumerate(runs)
+    ]
     model = ("--model", bench.public("models/2w0o.pdb.gz"))
-    fits = [bench.frazil.job("check-hand", f"auto/fit-{i}", "--map", job.folder, *model) for i, job in enumerate(runs)]
-    agreeing = sum(a.result("hand") == b.result("hand") != "undecided" for a, b in zip(hands, fits, strict=True))
+    fits = [
+        bench.frazil.job("check-hand", f"auto/fit-{i}", "--map", job.folder, *model)
+        for i, job in enumerate(runs)
+    ]
+    agreeing = sum(
+        a.result("hand") == b.result("hand") != "undecided" for a, b in zip(hands, fits, strict=True)
+    )
     yield Row("runs whose helices show the model's hand", "", agreeing, at_least=len(runs), digits=0)
     rejecting = sum(any("apo_15" in name for name in rejected_names(job)) for job in runs)
     yield Row("runs that reject apo_15", "", rejecting, at_least=len(runs), digits=0)

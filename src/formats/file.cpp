@@ -137,6 +137,10 @@ void OutputFile::append(std::span<const std::byte> bytes) {
   while (!bytes.empty()) {
     const std::size_t count = std::min<std::uint64_t>(bytes.size(), kSyncBytes - flushed_ % kSyncBytes);
     write_at(descriptor_, path_, flushed_, bytes.first(count));
+    // The disk can begin on these while the next are made. If it cannot, sync() does it all.
+    if (count >= kGatherBytes / 2)
+      sync_file_range(descriptor_.get(), static_cast<off_t>(flushed_), static_cast<off_t>(count),
+                      SYNC_FILE_RANGE_WRITE);
     flushed_ += count;
     bytes = bytes.subspan(count);
     if (flushed_ % kSyncBytes == 0) sync();

@@ -5,6 +5,7 @@
 #include <bit>
 #include <cmath>
 #include <cstring>
+#include <numeric>
 
 #include "core/error.hpp"
 
@@ -129,6 +130,32 @@ bool all_finite(std::span<const float> pixels) {
 }
 
 void PixelStatistics::add(std::span<const float> pixels) {
+  // Separate sums for each lane let the compiler vectorise without reordering any of them.
+  constexpr std::size_t kLanes = 8;
+  if (const std::size_t whole = pixels.size() / kLanes * kLanes; whole > 0 && all_finite(pixels)) {
+    if (count_ == 0) first_ = min_ = max_ = pixels[0];
+    const double first = first_;
+    std::array<double, kLanes> sums{}, squares{};
+    std::array<float, kLanes> lows{}, highs{};
+    lows.fill(min_);
+    highs.fill(max_);
+    for (std::size_t i = 0; i < whole; i += kLanes) {
+#pragma GCC unroll 1
+      for (std::size_t lane = 0; lane < kLanes; ++lane) {
+        const float value = pixels[i + lane];
+        lows[lane] = value < lows[lane] ? value : lows[lane];
+        highs[lane] = value > highs[lane] ? value : highs[lane];
+        sums[lane] += value - first;
+        squares[lane] += (value - first) * (value - first);
+      }
+    }
+    count_ += whole;
+    sum_ += std::reduce(sums.begin(), sums.end());
+    squares_ += std::reduce(squares.begin(), squares.end());
+    min_ = std::ranges::min(lows);
+    max_ = std::ranges::max(highs);
+    pixels = pixels.subspan(whole);
+  }
   // A local copy stays in registers.
   PixelStatistics s = *this;
   for (const float value : pixels) {

@@ -207,11 +207,7 @@ MapAssessment write_maps(Job& job, const MapSet& maps, AssessmentSettings settin
   MapAssessment assessment = assess(maps, std::move(settings));
   Volume filtered =
       filter == MapFilter::kNone ? Volume() : wiener_filtered(maps.map, assessment.fsc.unmasked);
-  if (filter == MapFilter::kAdaptive) {
-    constexpr double kNoiseOfBothHalves = 0.5;
-    WaveletPrior(maps.half_a, maps.half_b, assessment.mask, assessment.fsc.corrected.size())
-        .adapt(maps.map, kNoiseOfBothHalves, filtered);
-  }
+  if (filter == MapFilter::kAdaptive) adapt_final_map(maps, assessment.mask, filtered);
   const Volume& map = filtered.empty() ? maps.map : filtered;
 
   const std::vector<std::pair<std::filesystem::path, const Volume*>> volumes = {

@@ -209,7 +209,8 @@ TEST_P(Conformance, PowerAndLikelihoodMatch) {
 
 TEST_P(Conformance, ImagesAndSlicesReachTheHost) {
   const Scene scene(aberrated_optics(), 1);
-  const Array<float>&images = scene.batch->values(), slices = scene.backend->slices(scene.references, scene.truth, scene.layout);
+  const Array<float>&images = scene.batch->values(),
+        slices = scene.backend->slices(scene.references, scene.truth, scene.layout);
   for (const Placement& at : scene.truth) {
     std::array<std::vector<double>, 5> expected;
     for (const plain::Pixel& pixel : scene.plain_images[at.image]) {
@@ -234,7 +235,8 @@ TEST_P(Conformance, ATetherHoldsWhatIsStiffAndLeavesTheRest) {
   std::array tethers{Tether{moved(truth.pose, {0.1, 0, 0, 0.3, 0}), truth.scale}};
   tethers[0].stiffness[3][3] = 1e9;
   const std::array starts{Placement{.pose = tethers[0].anchor, .scale = truth.scale, .tether = 0}};
-  const PoseFit fit = scene.backend->polish(*batch, scene.references, starts, {scene.grid.max_frequency, kDiameter, 10, {}, tethers})[0];
+  const PoseFit fit = scene.backend->polish(*batch, scene.references, starts,
+                                            {scene.grid.max_frequency, kDiameter, 10, {}, tethers})[0];
   EXPECT_NEAR(fit.pose.origin.x, tethers[0].anchor.origin.x, 0.01);
   EXPECT_LT(degrees(angle_between(fit.pose.rotation, truth.pose.rotation)), 1.5);
 }

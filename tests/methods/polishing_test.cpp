@@ -12,7 +12,10 @@ constexpr int kParticles = 250, kFrames = 12, kSide = CorrelationMaps::kSide;
 /// Parabolic peaks about noisy measurements of the paths.
 CorrelationMaps measured(const Trajectories& paths, double error, std::uint64_t seed) {
   constexpr double kStep = 1.5;
-  CorrelationMaps maps{Array<float>({kSide * kSide, kFrames, kParticles}), {}, std::vector(kParticles, kStep), {},
+  CorrelationMaps maps{Array<float>({kSide * kSide, kFrames, kParticles}),
+                       {},
+                       std::vector(kParticles, kStep),
+                       {},
                        std::vector(kFrames, 1 / square(error))};
   Random places{1}, noise{seed};
   for (int f = 0; f < kFrames; ++f) maps.doses.push_back(4 * (f + 0.5));
@@ -59,7 +62,8 @@ TEST(Trajectories, ThePriorIsTunedToTheMotionAndThePathsAreFound) {
 
 TEST(Trajectories, NoiseIsNotTakenForMotion) {
   for (const std::uint64_t seed : {10, 20, 30}) {
-    const std::array movies{SplitMaps{measured(straight_paths(0), 2, seed), measured(straight_paths(0), 2, seed + 1)}};
+    const std::array movies{
+        SplitMaps{measured(straight_paths(0), 2, seed), measured(straight_paths(0), 2, seed + 1)}};
     EXPECT_EQ(tune_prior(movies).prior.spread, 0);
   }
 }

@@ -16,7 +16,8 @@ namespace {
 TEST(LocalResolution, EachSlabGetsItsOwnAndNoiseNone) {
   constexpr int kBox = 96;
   constexpr double kPixel = 1.4;
-  const Volume texture = noise(kBox, kPixel, 1), fine = low_passed(texture, 3.5), coarse = low_passed(texture, 7);
+  const Volume texture = noise(kBox, kPixel, 1), fine = low_passed(texture, 3.5),
+               coarse = low_passed(texture, 7);
   Volume signal = fine;
   for (int z = kBox / 2; z < kBox; ++z) std::ranges::copy(coarse.section(z), signal.row(0, z));
   const Volume a = noise(kBox, kPixel, 2), b = noise(kBox, kPixel, 3);
@@ -33,10 +34,12 @@ TEST(LocalResolution, EachSlabGetsItsOwnAndNoiseNone) {
   const Volume filtered = locally_filtered(plus(signal, 0.5, a), resolution, 0);
   const auto error_at = [&](const Volume& map, int z) {
     double squares = 0;
-    for (std::size_t i = 0; i < map.section(z).size(); ++i) squares += square(map.section(z)[i] - signal.section(z)[i]);
+    for (std::size_t i = 0; i < map.section(z).size(); ++i)
+      squares += square(map.section(z)[i] - signal.section(z)[i]);
     return squares;
   };
-  EXPECT_LT(error_at(filtered, 3 * kBox / 4), 0.3 * error_at(low_passed(plus(signal, 0.5, a), 3.5), 3 * kBox / 4));
+  EXPECT_LT(error_at(filtered, 3 * kBox / 4),
+            0.3 * error_at(low_passed(plus(signal, 0.5, a), 3.5), 3 * kBox / 4));
 }
 
 TEST(SamplingFactor, HasItsPublishedValues) {
@@ -65,7 +68,8 @@ TEST(CountFit, RecoversTheBfactorAndLeavesOutNyquist) {
 TEST(ImposedSymmetry, IsFoundOnlyOnItsAxes) {
   for (const char* name : {"C1", "C3", "D2", "D7", "O"})
     EXPECT_EQ(imposed_symmetry(blob_cluster({}, Symmetry(name)), 80).name(), name);
-  EXPECT_EQ(imposed_symmetry(blob_cluster({rotation_about({0.2, 0.1, 0}), {}}, Symmetry("D2")), 80).name(), "C1");
+  EXPECT_EQ(imposed_symmetry(blob_cluster({rotation_about({0.2, 0.1, 0}), {}}, Symmetry("D2")), 80).name(),
+            "C1");
 }
 
 TEST(Aberrations, AreStoredAsThePhasesThatWereFitted) {
@@ -76,11 +80,15 @@ TEST(Aberrations, AreStoredAsThePhasesThatWereFitted) {
     before.spherical_aberration_mm = cs;
     OpticsGroup after = before;
     apply(change, after);
-    const auto chi = [](const OpticsGroup& optics, const Ctf& own, Vec2 k) { return defocus_phase(optics, own).at(k) + even_phase(optics, k); };
+    const auto chi = [](const OpticsGroup& optics, const Ctf& own, Vec2 k) {
+      return defocus_phase(optics, own).at(k) + even_phase(optics, k);
+    };
     for (const Vec2 k : {Vec2{0.1, 0.2}, {-0.3, 0.05}}) {
-      EXPECT_NEAR(odd_phase(after, k), std::inner_product(change.odd.begin(), change.odd.end(), odd_basis(k).begin(), 0.0), 1e-6);
+      EXPECT_NEAR(odd_phase(after, k),
+                  std::inner_product(change.odd.begin(), change.odd.end(), odd_basis(k).begin(), 0.0), 1e-6);
       EXPECT_NEAR(chi(after, applied(change, after, ctf), k) - chi(before, ctf, k),
-                  std::inner_product(change.even.begin(), change.even.end(), even_basis(k).begin(), 0.0), 1e-4);
+                  std::inner_product(change.even.begin(), change.even.end(), even_basis(k).begin(), 0.0),
+                  1e-4);
     }
   }
 }

@@ -24,7 +24,9 @@ def agreement(frazil, volume, truth, mask=None):
 
 
 def images_in(frazil, job):
-    return np.concatenate([mrcfile.read(stack) for stack in sorted((frazil.folder / job).glob("stacks/**/*.mrcs"))])
+    return np.concatenate(
+        [mrcfile.read(stack) for stack in sorted((frazil.folder / job).glob("stacks/**/*.mrcs"))]
+    )
 
 
 def interrupt_and_finish(frazil, command, job, steps):

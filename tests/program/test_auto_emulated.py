@@ -8,7 +8,16 @@ from scoring import Reference
 # Blurred, so that the map falls short of Nyquist, where any two would agree, but still counts as a structure.
 PARTICLES = ("--count", 160, "--box", 28, "--pixel-size", 7, "--snr", 0.3, "--bfactor", 3000)
 MOVIES = ("--count", 2, "--width", 512, "--height", 512, "--pixel-size", 5, "--frames", 4, "--bfactor", 900)
-ON_GPU = {"motion", "ctf", "pick", "classify-2d", "ab-initio", "refine-heterogeneous", "refine", "refine-nonuniform"}
+ON_GPU = {
+    "motion",
+    "ctf",
+    "pick",
+    "classify-2d",
+    "ab-initio",
+    "refine-heterogeneous",
+    "refine",
+    "refine-nonuniform",
+}
 
 
 @pytest.mark.unsanitized

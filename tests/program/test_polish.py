@@ -8,15 +8,50 @@ from posed_jobs import agreement, columns, images_in, interrupt_and_finish, run_
 
 from files import read_star, write_star
 
-MOVIES = ("--kind", "movies", "--symmetry", "D4", "--pixel-size", 2, "--frames", 10, "--width", 900, "--height", 900)
+MOVIES = (
+    "--kind",
+    "movies",
+    "--symmetry",
+    "D4",
+    "--pixel-size",
+    2,
+    "--frames",
+    10,
+    "--width",
+    900,
+    "--height",
+    900,
+)
 POLISH = ("polish", "--particles", "refined", "--micrographs", "sums", "--map", "refined")
 
 
 def prepare(frazil, *flags, motion=(), extract=("--box", 96)):
     frazil("simulate", *MOVIES, *flags, "--out", "sim")
     frazil("motion", "--movies", "sim/true_movies.star", *motion, "--out", "sums")
-    frazil("extract", "--micrographs", "sums", "--particles", "sim/truth.star", *extract, "--no-recentre", "--out", "cut")
-    frazil("refine", "--particles", "cut", "--map", "sim", "--symmetry", "D4", "--initial-resolution", 15, "--out", "refined")
+    frazil(
+        "extract",
+        "--micrographs",
+        "sums",
+        "--particles",
+        "sim/truth.star",
+        *extract,
+        "--no-recentre",
+        "--out",
+        "cut",
+    )
+    frazil(
+        "refine",
+        "--particles",
+        "cut",
+        "--map",
+        "sim",
+        "--symmetry",
+        "D4",
+        "--initial-resolution",
+        15,
+        "--out",
+        "refined",
+    )
 
 
 @pytest.fixture(scope="module")
@@ -31,14 +66,24 @@ def test_motion_is_undone_and_the_map_improves(moving):
     assert 1 < moving.results("polished")["motion"] < 2.2
     for job in ("refined", "polished"):
         moving("reconstruct", "--particles", job, "--symmetry", "D4", "--out", f"{job}-map")
-    before, after = (agreement(moving, f"{job}-map/map.mrc", "sim/truth.mrc") for job in ("refined", "polished"))
+    before, after = (
+        agreement(moving, f"{job}-map/map.mrc", "sim/truth.mrc") for job in ("refined", "polished")
+    )
     assert after > before + 0.02
     kept = ("frazilUid", "rlnRandomSubset", "rlnAngleRot", "rlnOriginXAngst", "rlnCoordinateX")
-    assert np.array_equal(*(columns(moving, f"{job}/particles.star", *kept) for job in ("refined", "polished")))
+    assert np.array_equal(
+        *(columns(moving, f"{job}/particles.star", *kept) for job in ("refined", "polished"))
+    )
 
 
 def test_still_particles_keep_their_images_through_binning_and_cropping(frazil):
-    prepare(frazil, "--count", 2, motion=("--known-motion", "--bin", 1.25, "--first-frame", 2), extract=("--box", 80, "--resize", 48))
+    prepare(
+        frazil,
+        "--count",
+        2,
+        motion=("--known-motion", "--bin", 1.25, "--first-frame", 2),
+        extract=("--box", 80, "--resize", 48),
+    )
     frazil(*POLISH, "--out", "polished")
     assert frazil.results("polished")["motion"] == 0
     assert np.corrcoef(images_in(frazil, "cut").ravel(), images_in(frazil, "polished").ravel())[0, 1] > 0.9
@@ -60,7 +105,9 @@ def test_movies_that_have_moved_are_found_or_named(moving):
         shutil.move(moving.folder / "archive/movies", moving.folder / "sim")
     assert damaged.name in message
     tables = ("found/particles.star", "found/unpolished.star", "refined/particles.star")
-    polished, left, given = (set(read_star(moving.folder / table)["particles"]["frazilUid"]) for table in tables)
+    polished, left, given = (
+        set(read_star(moving.folder / table)["particles"]["frazilUid"]) for table in tables
+    )
     assert left
     assert (polished | left, polished & left) == (given, set())
 

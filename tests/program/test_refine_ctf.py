@@ -25,12 +25,16 @@ def flawed(module_frazil):
 
 
 def defocus_error(frazil, table):
-    found, true = (columns(frazil, name, "rlnDefocusU", "rlnDefocusV").mean(1) for name in (table, "sim/truth.star"))
+    found, true = (
+        columns(frazil, name, "rlnDefocusU", "rlnDefocusV").mean(1) for name in (table, "sim/truth.star")
+    )
     return np.sqrt(np.mean((found - true) ** 2))
 
 
 def optics_error(frazil, table, labels, plain):
-    found, true = (columns(frazil, name, *labels, block="optics")[0] - plain for name in (table, "sim/truth.star"))
+    found, true = (
+        columns(frazil, name, *labels, block="optics")[0] - plain for name in (table, "sim/truth.star")
+    )
     return np.linalg.norm(found - true) / np.linalg.norm(true)
 
 
@@ -41,12 +45,21 @@ def test_defocus_tilt_and_anisotropy_are_recovered(flawed):
     before, after = (agreement(flawed, f"{job}/map.mrc", "sim/truth.mrc") for job in ("before", "after"))
     assert after > before + 0.05
     kept = ("rlnAngleRot", "rlnOriginXAngst", "rlnRandomSubset", "frazilUid")
-    assert np.array_equal(*(columns(flawed, table, *kept) for table in ("sim/posed.star", "fitted/particles.star")))
+    assert np.array_equal(
+        *(columns(flawed, table, *kept) for table in ("sim/posed.star", "fitted/particles.star"))
+    )
 
 
 def test_relion_reconstructs_the_same_map_from_those_values(flawed, relion):
-    relion("relion_reconstruct", "--i", "fitted/particles.star", "--o", "relion.mrc", "--ctf", cwd=flawed.folder)
-    assert scoring.fsc(*(mrcfile.read(flawed.folder / name) for name in ("after/map.mrc", "relion.mrc")))[2:-4].min() > 0.95
+    relion(
+        "relion_reconstruct", "--i", "fitted/particles.star", "--o", "relion.mrc", "--ctf", cwd=flawed.folder
+    )
+    assert (
+        scoring.fsc(*(mrcfile.read(flawed.folder / name) for name in ("after/map.mrc", "relion.mrc")))[
+            2:-4
+        ].min()
+        > 0.95
+    )
 
 
 @pytest.mark.parametrize(
@@ -70,12 +83,16 @@ def test_a_wrong_term_in_the_table_is_taken_out(flawed, label, wrong, term):
 def test_a_wrong_spherical_aberration_is_corrected(flawed):
     blocks = read_star(flawed.folder / "sim/truth.star")
     blocks["optics"]["rlnSphericalAberration"] = ["3.7"]
-    blocks["optics"]["rlnBeamTiltX"], blocks["optics"]["rlnBeamTiltY"] = ([str(float(blocks["optics"][label][0]) * 2.7 / 3.7)] for label in TILT)
+    blocks["optics"]["rlnBeamTiltX"], blocks["optics"]["rlnBeamTiltY"] = (
+        [str(float(blocks["optics"][label][0]) * 2.7 / 3.7)] for label in TILT
+    )
     write_star(flawed.folder / "cs.star", blocks)
     flawed("refine-ctf", "--particles", "cs.star", "--map", "sim", "--out", "cs")
     (text,) = read_star(flawed.folder / "cs/particles.star")["optics"]["rlnEvenZernike"]
     wavelength = 0.037014
-    assert float(text.strip("[]").split(",")[6]) == pytest.approx(-np.pi / 2 * wavelength**3 * 1e7 / 6, rel=0.25)
+    assert float(text.strip("[]").split(",")[6]) == pytest.approx(
+        -np.pi / 2 * wavelength**3 * 1e7 / 6, rel=0.25
+    )
 
 
 def test_refine_does_it_between_iterations(flawed):
@@ -92,7 +109,9 @@ def test_nothing_is_invented(frazil, snr):
     frazil("refine", "--particles", "sim", "--map", "sim", "--out", "refined")
     frazil("refine-ctf", "--particles", "refined", "--map", "refined", "--out", "fitted")
     assert not frazil.results("fitted")["ctf_changed"]
-    assert read_star(frazil.folder / "fitted/particles.star") == read_star(frazil.folder / "refined/particles.star")
+    assert read_star(frazil.folder / "fitted/particles.star") == read_star(
+        frazil.folder / "refined/particles.star"
+    )
 
 
 def test_images_that_cannot_be_used_are_refused(flawed):
@@ -107,26 +126,73 @@ def test_images_that_cannot_be_used_are_refused(flawed):
 
 def test_an_interrupted_run_ends_as_an_unbroken_one(flawed):
     interrupt_and_finish(flawed, REFINE, "cut", ("Reconstructing", "Refining the CTF, round 2"))
-    assert read_star(flawed.folder / "cut/particles.star") == read_star(flawed.folder / "fitted/particles.star")
+    assert read_star(flawed.folder / "cut/particles.star") == read_star(
+        flawed.folder / "fitted/particles.star"
+    )
 
 
 @pytest.mark.unsanitized
 def test_it_runs_on_a_gpu(frazil, gpus):
-    frazil("simulate", "--count", 100, "--box", 32, "--pixel-size", 6, "--snr", 1, "--voltage", 100, "--defocus-error", 800, "--out", "sim")
+    frazil(
+        "simulate",
+        "--count",
+        100,
+        "--box",
+        32,
+        "--pixel-size",
+        6,
+        "--snr",
+        1,
+        "--voltage",
+        100,
+        "--defocus-error",
+        800,
+        "--out",
+        "sim",
+    )
     command = ("refine-ctf", "--particles", "sim/posed.star", "--map", "sim")
     frazil(*command, "--out", "cpu")
     assert "SampleSlices" in run_on_gpu(frazil, gpus, command, "gpu")
     assert frazil.results("gpu")["ctf_changed"]
-    assert np.allclose(*(columns(frazil, f"{job}/particles.star", "rlnDefocusU") for job in ("cpu", "gpu")), atol=20)
+    assert np.allclose(
+        *(columns(frazil, f"{job}/particles.star", "rlnDefocusU") for job in ("cpu", "gpu")), atol=20
+    )
 
 
 def test_the_right_curvature_helps_and_the_wrong_one_harms(frazil, gpus):
-    thick = ("--pixel-size", 1.4, "--box", 112, "--voltage", 60, "--bfactor", 30, "--count", 250, "--snr", 0.3)
-    frazil("simulate", *thick, "--min-defocus", 1500, "--max-defocus", 3000, "--cs", 0.5, "--ewald", "--out", "sim")
+    thick = (
+        "--pixel-size",
+        1.4,
+        "--box",
+        112,
+        "--voltage",
+        60,
+        "--bfactor",
+        30,
+        "--count",
+        250,
+        "--snr",
+        0.3,
+    )
+    frazil(
+        "simulate",
+        *thick,
+        "--min-defocus",
+        1500,
+        "--max-defocus",
+        3000,
+        "--cs",
+        0.5,
+        "--ewald",
+        "--out",
+        "sim",
+    )
     command = ("reconstruct", "--particles", "sim/truth.star", "--padding", 1.3)
     for job, flags in (("flat", ()), ("right", ("--ewald", "positive")), ("wrong", ("--ewald", "negative"))):
         frazil(*command, *flags, "--out", job)
-    flat, right, wrong = (agreement(frazil, f"{job}/map.mrc", "sim/truth.mrc") for job in ("flat", "right", "wrong"))
+    flat, right, wrong = (
+        agreement(frazil, f"{job}/map.mrc", "sim/truth.mrc") for job in ("flat", "right", "wrong")
+    )
     assert right > flat + 0.005
     assert wrong < flat - 0.02
 

@@ -42,7 +42,9 @@ def test_a_swinging_domain_is_recovered_and_its_swing_measured(swing):
     assert after > before + 0.75 * (best - before)
     assert swing.results("local")["rotation"] == pytest.approx(10, rel=0.2)
     kept = ("frazilUid", "rlnRandomSubset", "rlnDefocusU")
-    assert np.array_equal(*(columns(swing, table, *kept) for table in ("sim/truth.star", "local/particles.star")))
+    assert np.array_equal(
+        *(columns(swing, table, *kept) for table in ("sim/truth.star", "local/particles.star"))
+    )
 
 
 def test_subtraction_leaves_the_domain_alone(swing):
@@ -68,7 +70,21 @@ def test_the_map_to_subtract_may_have_any_grid_and_grey_scale(swing):
 def test_symmetry_copies_are_refined_apart_and_are_no_duplicates(frazil):
     frazil("simulate", "--symmetry", "C2", "--count", 150, "--snr", 0.5, *SMALL, "--out", "sim")
     frazil("expand-symmetry", "--particles", "sim/truth.star", "--symmetry", "C2", "--out", "both")
-    frazil("make-mask", "--map", "sim", "--shape", "sphere", "--size", 80, "--centre", "30,0,0", "--soften", 12, "--out", "mask")
+    frazil(
+        "make-mask",
+        "--map",
+        "sim",
+        "--shape",
+        "sphere",
+        "--size",
+        80,
+        "--centre",
+        "30,0,0",
+        "--soften",
+        12,
+        "--out",
+        "mask",
+    )
     frazil("refine-local", "--particles", "both", "--map", "sim", "--mask", "mask", "--out", "local")
     assert frazil.results("local")["duplicates"] == 0
     assert frazil.results("local")["rotation"] < 3
@@ -78,7 +94,18 @@ def test_symmetry_copies_are_refined_apart_and_are_no_duplicates(frazil):
 @pytest.mark.parametrize("job", ["subtract", "refine-local"])
 def test_bad_masks_and_missing_poses_are_named(swing, job):
     def command(mask, particles="sim/truth.star"):
-        return (job, "--particles", particles, "--map", "whole", "--mask", mask, "--out", f"bad-{job}", "--overwrite")
+        return (
+            job,
+            "--particles",
+            particles,
+            "--map",
+            "whole",
+            "--mask",
+            mask,
+            "--out",
+            f"bad-{job}",
+            "--overwrite",
+        )
 
     mask = read_map(swing.folder / "sim/domain_mask.mrc")
     write_map(swing.folder / "empty.mrc", Map(0 * mask.values, 4))
@@ -95,14 +122,20 @@ def test_bad_masks_and_missing_poses_are_named(swing, job):
 
 def test_a_map_that_the_images_do_not_show_is_not_subtracted(swing):
     swing("simulate", "--snr", 0, "--count", 100, *SMALL, "--out", "noise")
-    assert "do not show this map" in swing.refuses("subtract", "--particles", "noise/truth.star", *SUBTRACT[3:], "--out", "none")
+    assert "do not show this map" in swing.refuses(
+        "subtract", "--particles", "noise/truth.star", *SUBTRACT[3:], "--out", "none"
+    )
 
 
 def test_a_micelle_steers_the_alignment_less(micelle):
     micelle("refine", *NONUNIFORM[1:], "--out", "plain")
-    plain, adapted = (agreement(micelle, f"{job}/map.mrc", "micelle/truth.mrc") for job in ("plain", "adapted"))
+    plain, adapted = (
+        agreement(micelle, f"{job}/map.mrc", "micelle/truth.mrc") for job in ("plain", "adapted")
+    )
     assert adapted > plain + 0.02
-    assert micelle.results("adapted")["local_median"] == pytest.approx(micelle.results("adapted")["resolution"], rel=0.25)
+    assert micelle.results("adapted")["local_median"] == pytest.approx(
+        micelle.results("adapted")["resolution"], rel=0.25
+    )
     assert mrcfile.read(micelle.folder / "adapted/local_resolution.mrc").shape == (48, 48, 48)
 
 
@@ -119,9 +152,15 @@ def test_interrupted_runs_end_as_unbroken_ones(swing, micelle):
     interrupt_and_finish(swing, SUBTRACT, "cut-rest", ("Scaling the map to the images", "Subtracting"))
     assert np.array_equal(images_in(swing, "cut-rest"), images_in(swing, "rest"))
     for command, job in ((LOCAL, "local"), (NONUNIFORM, "adapted")):
-        steps = [event["step"] for event in micelle.events(job) if event["event"] == "step" and "Iteration" in event["step"]]
+        steps = [
+            event["step"]
+            for event in micelle.events(job)
+            if event["event"] == "step" and "Iteration" in event["step"]
+        ]
         interrupt_and_finish(swing, command, f"cut-{job}", (steps[0], steps[2]))
-        assert np.array_equal(*(mrcfile.read(swing.folder / name / "map.mrc") for name in (job, f"cut-{job}")))
+        assert np.array_equal(
+            *(mrcfile.read(swing.folder / name / "map.mrc") for name in (job, f"cut-{job}"))
+        )
 
 
 @pytest.mark.unsanitized
@@ -131,7 +170,9 @@ def test_they_run_on_a_gpu(frazil, gpus):
     posed = ("--particles", "sim/truth.star", "--map", "sim", "--mask", "sim/domain_mask.mrc")
     for job, flags in (("subtract", posed), ("refine-local", posed), ("refine-nonuniform", posed[:4])):
         frazil(job, *flags, "--out", f"cpu-{job}")
-        assert ("SampleSlices" if job == "subtract" else "FitSlices") in run_on_gpu(frazil, gpus, (job, *flags), job)
+        assert ("SampleSlices" if job == "subtract" else "FitSlices") in run_on_gpu(
+            frazil, gpus, (job, *flags), job
+        )
     assert np.allclose(images_in(frazil, "subtract"), images_in(frazil, "cpu-subtract"), atol=1e-3)
     for job in ("refine-local", "refine-nonuniform"):
         ours, theirs = (agreement(frazil, f"{name}/map.mrc", "sim/truth.mrc") for name in (job, f"cpu-{job}"))

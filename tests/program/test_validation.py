@@ -64,21 +64,42 @@ def test_a_model_is_compared_where_it_lies_or_fitted(receptor, data):
     receptor("compare-model", "--map", "six.mrc", *model, "--fit", "--out", "fitted")
     assert receptor.results("fitted")["resolution"] == pytest.approx(6, rel=0.1)
     assert not receptor.results("fitted")["flipped"]
-    assert "--fit" in receptor("compare-model", "--map", "six.mrc", *model, "--out", "apart", status=None).stderr
+    assert (
+        "--fit" in receptor("compare-model", "--map", "six.mrc", *model, "--out", "apart", status=None).stderr
+    )
 
     # A mask made from the model alone has a header that puts it on the model.
     receptor("make-mask", *model, "--box", 144, "--pixel-size", 1.5, "--out", "frame")
-    with mrcfile.open(receptor.folder / "frame/mask.mrc") as frame, mrcfile.open(receptor.folder / "six.mrc", "r+") as placed:
+    with (
+        mrcfile.open(receptor.folder / "frame/mask.mrc") as frame,
+        mrcfile.open(receptor.folder / "six.mrc", "r+") as placed,
+    ):
         placed.header.origin = frame.header.origin
     receptor("compare-model", "--map", "six.mrc", *model, "--out", "placed")
     assert receptor.results("placed")["resolution"] == pytest.approx(6, rel=0.1)
 
 
 def test_resolution_grows_with_the_count(frazil):
-    frazil("simulate", "--count", 2000, "--pixel-size", 3, "--box", 56, "--bfactor", 900, "--snr", 0.05, "--out", "sim")
+    frazil(
+        "simulate",
+        "--count",
+        2000,
+        "--pixel-size",
+        3,
+        "--box",
+        56,
+        "--bfactor",
+        900,
+        "--snr",
+        0.05,
+        "--out",
+        "sim",
+    )
     command = ("resolution-by-count", "--particles", "sim/truth.star")
     frazil(*command, "--out", "counts")
-    counts, resolutions = columns(frazil, "counts/counts.star", "frazilParticles", "rlnFinalResolution", block="counts").T
+    counts, resolutions = columns(
+        frazil, "counts/counts.star", "frazilParticles", "rlnFinalResolution", block="counts"
+    ).T
     assert list(counts) == [2000, 1000, 500, 250, 125, 62]
     assert resolutions[0] < resolutions[2] < resolutions[4]
     results = frazil.results("counts")

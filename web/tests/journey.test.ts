@@ -206,7 +206,9 @@ async function viewLocalResolution(page: Page) {
   await inspect(page, "coloured");
   const coloured = await drawn(page);
   await page.getByLabel("Colour by local resolution").uncheck();
-  await expect.poll(async () => (await drawn(page)).picture !== coloured.picture, { timeout: 120_000 }).toBe(true);
+  await expect
+    .poll(async () => (await drawn(page)).picture !== coloured.picture, { timeout: 120_000 })
+    .toBe(true);
 }
 
 async function exportPlots(page: Page) {

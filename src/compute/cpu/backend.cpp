@@ -30,17 +30,18 @@ struct Cut {
   Frequencies pixels;
 };
 
-void project_image(const Cut& cut, const SliceLayout& layout, const Ctf& ctf, double scale, float* pixels) {
-  Array<float> values({layout.size(), 4, 1});
-  sample_slice(cut.reference.origin(), cut.plane, cut.pixels, 1, values.row(0), values.row(1));
-  transfer_function(layout, ctf, values.row(2), values.row(3));
-  const auto factor = static_cast<float>(scale / square(layout.extent()));
-  for (int i = 0; i < layout.shell_end.back(); ++i) {
-    const float re = values(i, 0), im = values(i, 1);
-    values(i, 0) = factor * (re * values(i, 2) - im * values(i, 3));
-    values(i, 1) = factor * (re * values(i, 3) + im * values(i, 2));
+/// The slice is overwritten.
+void project_image(const SliceLayout& layout, const Ctf& ctf, float* re, float* im, float* pixels) {
+  thread_local Scratch<float> space;
+  float *ctf_re = space.get(2 * std::size_t(layout.size())), *ctf_im = ctf_re + layout.size();
+  transfer_function(layout, ctf, ctf_re, ctf_im);
+  const auto factor = static_cast<float>(1 / square(layout.extent()));
+  for (int i = 0, count = layout.shell_end.back(); i < count; ++i) {
+    const float x = factor * re[i], y = factor * im[i];
+    re[i] = x * ctf_re[i] - y * ctf_im[i];
+    im[i] = x * ctf_im[i] + y * ctf_re[i];
   }
-  synthesise(layout, values.row(0), values.row(1), {layout.optics.box, layout.optics.box}, pixels);
+  synthesise(layout, re, im, {layout.optics.box, layout.optics.box}, pixels);
 }
 
 class CpuBackend final : public Backend {
@@ -103,11 +104,15 @@ class CpuBackend final : public Backend {
   Array<float> slices(References references, std::span<const Placement> placements,
                       const SliceLayout& layout) override {
     Array<float> values({layout.size(), 2, static_cast<int>(placements.size())});
-    parallel_for(placements.size(), [&](std::size_t i) {
-      const Cut cut(references, placements[i], layout);
-      const auto section = static_cast<int>(i);
-      sample_slice(cut.reference.origin(), cut.plane, cut.pixels, static_cast<float>(placements[i].scale),
-                   values.row(0, section), values.row(1, section));
+    std::vector<Cut> cuts;
+    for (const Placement& placement : placements) cuts.emplace_back(references, placement, layout);
+    parallel_for((layout.size() + Frequencies::kInCache - 1) / Frequencies::kInCache, [&](std::size_t part) {
+      const int first = static_cast<int>(part) * Frequencies::kInCache;
+      for (int i = 0; i < std::ssize(cuts); ++i) {
+        sample_slice(cuts[i].reference.origin(), cuts[i].plane, cuts[i].pixels.some_from(first),
+                     static_cast<float>(placements[i].scale), values.row(0, i) + first,
+                     values.row(1, i) + first);
+      }
     });
     return values;
   }
@@ -115,9 +120,11 @@ class CpuBackend final : public Backend {
   ImageStack project(References references, std::span<const Placement> placements, const SliceLayout& layout,
                      std::span<const Ctf> ctfs) override {
     ImageStack images(layout.optics.box, static_cast<int>(placements.size()), layout.optics.pixel_size);
+    Array<float> values = slices(references, placements, layout);
     parallel_for(placements.size(), [&](std::size_t i) {
-      project_image(Cut(references, placements[i], layout), layout, ctfs[placements[i].image],
-                    placements[i].scale, images.row(0, static_cast<int>(i)));
+      const auto section = static_cast<int>(i);
+      project_image(layout, ctfs[placements[i].image], values.row(0, section), values.row(1, section),
+                    images.row(0, section));
     });
     return images;
   }

@@ -54,18 +54,17 @@ void add_slabs(const Delivery& delivery, std::size_t count, std::vector<Slab>& s
   }
 }
 
-/// A few shells of all the slices at a time. Their voxels stay in the cache, as the whole grid would not.
 void fill_slab(const CpuBatch& batch, const Slab& slab) {
-  constexpr int kPixels = 1024;
   const auto& [accumulator, all, placements, planes] = *slab.delivery;
-  for (int first = 0; first < all.count; first += kPixels) {
-    const Frequencies some{all.kx + first, all.ky + first, all.kz + first, std::min(kPixels, all.count - first)};
+  for (int first = 0; first < all.count; first += Frequencies::kInCache) {
+    const Frequencies some = all.some_from(first);
     for (std::size_t i = 0; i < planes.size(); ++i) {
       const Placement& placement = *placements[i];
       const auto [re, im, weight] = batch.slice(placement.image);
       const double factor = placement.weight * placement.scale;
       insert_slice(accumulator->origin(), planes[i], some, {re + first, im + first, weight + first},
-                   {static_cast<float>(factor), static_cast<float>(factor * placement.scale), slab.z_begin, slab.z_end});
+                   {static_cast<float>(factor), static_cast<float>(factor * placement.scale), slab.z_begin,
+                    slab.z_end});
     }
   }
 }

@@ -6,6 +6,8 @@
 #include "formats/mrc.hpp"
 #include "jobs/map_report.hpp"
 #include "methods/maps/local_resolution.hpp"
+#include "methods/maps/mask_parts.hpp"
+#include "methods/maps/resample.hpp"
 #include "methods/maps/sections.hpp"
 
 namespace frazil {
@@ -57,13 +59,18 @@ std::vector<Output> local_resolution_outputs() {
       {"local_resolution", DataKind::kOther, "local_resolution.mrc", "The resolution at each voxel, in Å."}};
 }
 
-void write_local_resolution(Job& job, const MapSet& maps, const MapAssessment& assessment, Vec3 origin,
-                            double threshold) {
+void write_local_resolution(Job& job, const MapSet& maps, const MapAssessment& assessment,
+                            const LocalResolutionSettings& settings) {
   job.progress().begin("Measuring the local resolution", 0);
-  const Volume resolution = local_resolution(maps.half_a, maps.half_b, threshold);
-  const Volume filtered = locally_filtered(maps.map, resolution, assessment.sharpened.bfactor);
+  constexpr double kMargin = 9;  // Å
+  const int whole = maps.map.box(), box = settings.near_mask ? box_around(assessment.mask, kMargin) : whole;
+  const double threshold = settings.threshold;
+  Volume resolution = local_resolution(resize(maps.half_a, box), resize(maps.half_b, box), threshold);
+  Volume filtered = locally_filtered(resize(maps.map, box), resolution, assessment.sharpened.bfactor);
+  resolution = resize(resolution, whole, std::ranges::max(resolution));
+  filtered = resize(filtered, whole, mean_of_faces(filtered));
   MrcPlacement placement;
-  placement.origin = origin;
+  placement.origin = settings.origin;
   write_volume(job.output("filtered"), filtered, placement);
   write_volume(job.output("local_resolution"), resolution, placement);
 

@@ -89,7 +89,7 @@ void run(Job& job, bool adapts) {
   const MapAssessment assessment =
       write_maps(job, refined.maps, {.mask = std::move(settings.mask), .diameter = settings.diameter}, {},
                  adapts ? MapFilter::kAdaptive : MapFilter::kWiener);
-  if (adapts) write_local_resolution(job, refined.maps, assessment, {});
+  if (adapts) write_local_resolution(job, refined.maps, assessment, {.near_mask = true});
   report_particles(job, particles, settings.symmetry);
   if (refined.ctf) report_ctf_refinement(job, *refined.ctf, set);
   report_convergence(job, refined.iterations);

@@ -38,8 +38,8 @@ JobType compare_model_job() {
   Input mask = mask_input();
   mask.help = "A soft mask, of any box and pixel size. Without one, it is made from the model alone.";
   std::vector<Output> outputs = comparison_outputs();
-  outputs.push_back(
-      {"model_map", DataKind::kMap, "model_map.mrc", "The model's density, on the map's grid and as blurred as it."});
+  outputs.push_back({"model_map", DataKind::kMap, "model_map.mrc",
+                     "The model's density, on the map's grid and as blurred as it."});
   return {.name = "compare-model",
           .summary = "Measures the FSC of a map against an atomic model.",
           .description =

@@ -16,7 +16,7 @@ void run(Job& job) {
   const MapAssessment assessment = assess(given.maps, std::move(settings));
   job.result("resolution", assessment.resolution, "Resolution", "Å");
   job.result("bfactor", assessment.sharpened.bfactor, "Sharpening B-factor", "Å²");
-  write_local_resolution(job, given.maps, assessment, given.origin, parameters.real("threshold"));
+  write_local_resolution(job, given.maps, assessment, {given.origin, parameters.real("threshold")});
 }
 
 }  // namespace

@@ -1,6 +1,8 @@
 #include <algorithm>
+#include <future>
 
 #include "core/format.hpp"
+#include "core/page_reuse.hpp"
 #include "jobs/alignment_inputs.hpp"
 #include "jobs/estimates.hpp"
 #include "jobs/map_output.hpp"
@@ -78,12 +80,17 @@ void write_stacks(Job& job, LoadedParticles& particles, const Subtraction& subtr
     if (number >= finished || !fs::exists(file))
       stack.emplace(file, Shape::square(optics.box), optics.pixel_size, stack_pixel_type(job));
     std::uint32_t count = 0;
+    std::future<void> writing;  // of one batch, while the next is made
     for (const BatchPlan& plan : part) {
       for (const std::size_t row : plan.particles) images[row] = {number, count++};
-      if (stack) stack->append(subtraction.subtract(plan));
       job.progress().advance(plan.particles.size());
+      if (!stack) continue;
+      ImageStack rest = subtraction.subtract(plan);
+      if (writing.valid()) writing.get();
+      writing = std::async(std::launch::async, [&stack, batch = std::move(rest)] { stack->append(batch); });
     }
     if (!stack) continue;
+    writing.get();
     stack->commit();
     finished = number + 1;
     job.checkpoints().save(state);
@@ -127,9 +134,10 @@ void run(Job& job) {
   job.require_memory(prediction_bytes(set, diameter) + table_bytes(particles.table.rows),
                      "Downsample the particles.");
 
+  const PageReuse reuse;
   const JobBench bench(job, particles);
   job.progress().begin("Scaling the map to the images", 0);
-  const Subtraction subtraction(*bench, set, WorkingSpace(set, diameter),
+  const Subtraction subtraction(*bench, set, WorkingSpace(set, diameter).lean().in_whole_pixels(),
                                 maps_to_subtract(job, set, std::move(map)), mask);
   if (subtraction.calibration().evidence <= 0) {
     throw InputError(job.input("map").file,

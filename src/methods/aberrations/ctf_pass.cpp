@@ -177,7 +177,8 @@ void CtfPass::process(const BatchPlan& plan, const ImageBatch& batch, const Slic
       add_phases(image, {other, i}, chunks[chunk]);
       if (stretches_)
         stretches[i] =
-            stretch_sums(image, {other, i}, {{{moved[0], i}, {moved[1], i}, {kinds == 3 ? moved[2] : other, i}}}, stretch_step_);
+            stretch_sums(image, {other, i},
+                         {{{moved[0], i}, {moved[1], i}, {kinds == 3 ? moved[2] : other, i}}}, stretch_step_);
       if (!defoci.empty()) defoci[i] = defocus_sums(loaded, image, {own, i});
     }
   });

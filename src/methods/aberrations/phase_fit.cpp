@@ -96,7 +96,9 @@ class Likelihood {
   void calibrate_rings() {
     constexpr float kLeast = 0.3F, kMost = 3;
     std::array<PhaseCell, kCellsToEdge + 1> rings{};
-    const auto ring_of = [&](const Sample& sample) -> PhaseCell& { return rings[std::lround(kCellsToEdge * sample.frequency / reach_)]; };
+    const auto ring_of = [&](const Sample& sample) -> PhaseCell& {
+      return rings[std::lround(kCellsToEdge * sample.frequency / reach_)];
+    };
     for (const Sample& sample : samples_) ring_of(sample) += sample.cell;
     for (Sample& sample : samples_) {
       const float scale = std::clamp(ring_of(sample).s_q_re / ring_of(sample).ss_n, kLeast, kMost);
@@ -181,7 +183,8 @@ Coefficients fit_parity(const PhaseGrid& grid, const PhaseSums& sums, bool odd, 
     const std::array more = fit(with(free, place));
     const std::array gains{halves[0].at(more[1]) - halves[0].at(fits[1]),
                            halves[1].at(more[0]) - halves[1].at(fits[0])};
-    trial = {gains[0] + gains[1], is_worth_keeping(gains, whole.largest_phase(more[2], fits[2]) * (odd ? 1 : kEvenWorth))};
+    trial = {gains[0] + gains[1],
+             is_worth_keeping(gains, whole.largest_phase(more[2], fits[2]) * (odd ? 1 : kEvenWorth))};
     if (!trial.kept) continue;
     free = with(free, place);
     fits = more;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "compute/fft.hpp"
 #include "compute/parallel.hpp"
 #include "core/error.hpp"
 #include "core/progress.hpp"
@@ -119,6 +120,21 @@ void combine_masks(Volume& mask, const Volume& other, Combination combination) {
 
 void invert_mask(Volume& mask) {
   for (float& value : mask) value = 1 - value;
+}
+
+int box_around(const Volume& mask, double margin) {
+  constexpr float kOutside = 0.01F;
+  const int box = mask.box(), centre = box / 2;
+  int reach = 0;
+  for (int z = 0; z < box; ++z) {
+    for (int y = 0; y < box; ++y) {
+      for (int x = 0; x < box; ++x) {
+        if (mask(x, y, z) > kOutside)
+          reach = std::max({reach, std::abs(x - centre), std::abs(y - centre), std::abs(z - centre)});
+      }
+    }
+  }
+  return std::min(box, fast_fft_size(2 * (reach + static_cast<int>(margin / mask.pixel_size) + 1)));
 }
 
 double mask_volume(const Volume& mask) {

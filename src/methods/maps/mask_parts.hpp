@@ -41,6 +41,10 @@ enum class Combination : std::uint8_t { kUnion, kIntersection, kDifference };
 void combine_masks(Volume& mask, const Volume& other, Combination combination);
 void invert_mask(Volume& mask);
 
+/// The smallest box about the centre that holds the mask with a margin, and transforms quickly; at most its
+/// own.
+int box_around(const Volume& mask, double margin);
+
 /// The sum of its values times the voxel's volume, in Å³.
 double mask_volume(const Volume& mask);
 

@@ -10,7 +10,7 @@
 namespace frazil {
 namespace {
 
-constexpr std::size_t kSample = 1500;
+constexpr std::size_t kSample = 1000;
 
 struct Regression {
   double correlation = 0, power = 0;

@@ -22,13 +22,22 @@ WorkingSpace::WorkingSpace(const ParticleSet& set, double diameter, bool planar)
   extent_ = std::min(kExtentPerDiameter * diameter, image_extent);
   // With less, the images' edges would wrap into the particle.
   least_padding_ = 0.6 * (image_extent + diameter) / extent_;
-  padding_ = std::min(std::max(kPaddedDiameters * diameter / extent_, least_padding_), 2 * image_extent / extent_);
+  padding_ =
+      std::min(std::max(kPaddedDiameters * diameter / extent_, least_padding_), 2 * image_extent / extent_);
   nyquist_ = 0.5 / optics.pixel_size;
 }
 
 WorkingSpace WorkingSpace::lean() const {
   WorkingSpace space = *this;
   space.padding_ = std::min(padding_, std::max(kLeanDiameters * diameter_ / extent_, least_padding_));
+  return space;
+}
+
+WorkingSpace WorkingSpace::in_whole_pixels() const {
+  WorkingSpace space = *this;
+  space.extent_ = grid(nyquist_).shape.nx / (2 * nyquist_);
+  space.padding_ *= extent_ / space.extent_;
+  space.least_padding_ *= extent_ / space.extent_;
   return space;
 }
 

@@ -10,9 +10,12 @@ class WorkingSpace {
  public:
   WorkingSpace(const ParticleSet& set, double diameter, bool planar = false);
 
-  /// With a quarter of the padded volume, which slices cross much faster. Their error of a few per cent is lost in the
-  /// noise of the images, but would build up over the iterations of an alignment.
+  /// With a quarter of the padded volume, which slices cross much faster. Their error of a few per cent is
+  /// lost in the noise of the images.
   WorkingSpace lean() const;
+  /// A little wider, so that its finest grid has the images' own pixels, and their maps need only be cropped
+  /// to it.
+  WorkingSpace in_whole_pixels() const;
 
   double diameter() const { return diameter_; }
   /// In Å; shell s has the frequency s / extent().

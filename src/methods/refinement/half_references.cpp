@@ -97,9 +97,11 @@ HalfReferences next_references(HalfSums& sums, const WorkingSpace& space, const 
   for (const int half : {0, 1}) next.maps[half] = solve_filtered(sums[half], gains, damping);
   if (settings.adapts) {
     const WaveletPrior prior(agreement.unfiltered[0], agreement.unfiltered[1], agreement.mask, gains.size());
-    const double kept = prior.adapt(agreement.unfiltered[0], 1, next.maps[0]) +
-                        prior.adapt(agreement.unfiltered[1], 1, next.maps[1]);
-    next.self_fit *= kept / 2;
+    std::array<double, 2> kept{};
+    parallel_for(2, [&](std::size_t half) {
+      kept[half] = prior.adapt(agreement.unfiltered[half], 1, next.maps[half]);
+    });
+    next.self_fit *= (kept[0] + kept[1]) / 2;
   }
   parallel_for(2, [&](std::size_t half) {
     Volume& map = next.maps[half];

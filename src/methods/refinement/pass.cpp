@@ -18,14 +18,15 @@ enum Purpose : std::uint8_t { kViews, kRange, kSamples, kPhases };
 }  // namespace
 
 RefinementPass::RefinementPass(const Workbench& bench, const ParticleSet& set, const WorkingSpace& space,
-                               const Symmetry& symmetry, RefinementModel& model, int iteration)
+                               const RefinementSettings& settings, RefinementModel& model, int iteration)
     : bench_(bench),
       set_(set),
       space_(space),
-      symmetry_(symmetry),
+      symmetry_(settings.symmetry),
       model_(model),
       iteration_(iteration),
-      grid_(space.grid(reach_of_sums(model.references, space))),
+      // What lean sums alias into a map lies at its edge, where an adaptive filter leaves nothing.
+      grid_((settings.adapts ? space.lean() : space).grid(reach_of_sums(model.references, space))),
       alignment_(aligner_settings()),
       sums_(bench.backend, grid_),
       residual_(set),

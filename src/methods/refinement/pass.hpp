@@ -43,7 +43,7 @@ struct RefinementModel {
 class RefinementPass {
  public:
   RefinementPass(const Workbench& bench, const ParticleSet& set, const WorkingSpace& space,
-                 const Symmetry& symmetry, RefinementModel& model, int iteration);
+                 const RefinementSettings& settings, RefinementModel& model, int iteration);
 
   /// Goes on from the state that was restored, if any. Checkpoints are saved through `state`, which must call
   /// transfer().

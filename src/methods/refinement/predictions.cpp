@@ -11,7 +11,10 @@
 namespace frazil {
 
 Predictions::Predictions(const Workbench& bench, const ParticleSet& set, PredictionSettings settings)
-    : bench_(bench), set_(set), space_(WorkingSpace(set, settings.diameter).lean()), settings_(std::move(settings)) {
+    : bench_(bench),
+      set_(set),
+      space_(WorkingSpace(set, settings.diameter).lean()),
+      settings_(std::move(settings)) {
   const FourierGrid finest = space_.grid(space_.nyquist());
   if (settings_.mask) settings_.mask = resample(*settings_.mask, finest.shape.nx, finest.pixel_size);
   if (!settings_.map) return;

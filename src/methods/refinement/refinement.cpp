@@ -64,8 +64,7 @@ class Refinement {
 
  private:
   RefinementPass& pass() {
-    return pass_ ? *pass_
-                 : pass_.emplace(bench_, set_, space_, settings_.symmetry, model_, schedule_.iteration());
+    return pass_ ? *pass_ : pass_.emplace(bench_, set_, space_, settings_, model_, schedule_.iteration());
   }
 
   Reconstruction& reconstruction() {

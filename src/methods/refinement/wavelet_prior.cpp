@@ -6,6 +6,8 @@
 #include "compute/fft.hpp"
 #include "methods/maps/filter.hpp"
 #include "methods/maps/mask.hpp"
+#include "methods/maps/mask_parts.hpp"
+#include "methods/maps/resample.hpp"
 
 namespace frazil {
 namespace {
@@ -19,33 +21,45 @@ constexpr double kNeighbourhood = 0.7;
 /// By how much, in proportion, a variance may differ from what the coarser band suggests.
 constexpr double kSurprise = 0.7;
 
-Volume smoothed(const Volume& values, double deviation) {
-  Spectrum spectrum = fft(values);
-  apply_bfactor(spectrum, 8 * square(kPi * deviation));
+Volume coefficients(const Spectrum& whole, int box, const ShellCurve& gains) {
+  Spectrum spectrum = fourier_resize(whole, box);
+  scale_shells(spectrum, gains);
   return inverse_fft(std::move(spectrum));
 }
 
-Volume squared(Volume values) {
-  for (float& value : values) value *= value;
+Volume resized_within(const Spectrum& spectrum, int box, float low, float high) {
+  Volume values = inverse_fft(fourier_resize(spectrum, box));
+  for (float& value : values) value = std::clamp(value, low, high);
   return values;
 }
 
 }  // namespace
 
-WaveletPrior::WaveletPrior(const Volume& half_a, const Volume& half_b, const Volume& mask, std::size_t shells)
-    : mask_(mask) {
+WaveletPrior::WaveletPrior(const Volume& half_a, const Volume& half_b, const Volume& mask,
+                           std::size_t shells) {
+  // Voxels for each shell: enough that products do not alias into the band, and enough for what a
+  // neighbourhood passes.
+  constexpr double kForCoefficients = 2.35, kForVariances = 1.6;
+  constexpr int kSmallestBox = 16;
   Volume difference = half_a;
   std::ranges::transform(half_a, half_b, difference.begin(), std::minus<>());
   for (const double power : shell_power(fft(masked(difference, mask))))
     whitening_.push_back(power > 0 ? 1 / std::sqrt(power) : 0);
   whitening_.resize(std::min(shells, whitening_.size()));
 
-  const Spectrum noise = fft(difference);
-  const double first = std::max(2.0, mask.box() * mask.pixel_size / kCoarsest);
+  const Spectrum noise = fft(difference), outline = fft(mask);
+  const auto box_of = [&](double voxels) {
+    return std::min(mask.box(), fast_fft_size(std::max(kSmallestBox, static_cast<int>(voxels))));
+  };
+  const double extent = mask.box() * mask.pixel_size, first = std::max(2.0, extent / kCoarsest);
   const double last = static_cast<double>(whitening_.size()) - 1;
   const int count = static_cast<int>(std::log(std::max(1.0, last / first)) / std::log(kBandRatio));
   for (int index = 0; index <= count; ++index) {
-    Band& band = bands_.emplace_back(Band{.response = {}, .shell = first * std::pow(kBandRatio, index)});
+    const double peak = first * std::pow(kBandRatio, index);
+    Band& band = bands_.emplace_back();
+    band.box = box_of(kForCoefficients * (index < count ? kBandRatio * peak : last));
+    band.window = kNeighbourhood * extent / peak;
+    band.mask = resized_within(outline, box_of(kForVariances * peak), 0, 1);
     double squares = 0, fourths = 0;
     for (int shell = 0; shell < std::ssize(whitening_); ++shell) {
       const double place = std::log(std::max(1.0 * shell, first) / first) / std::log(kBandRatio);
@@ -55,67 +69,102 @@ WaveletPrior::WaveletPrior(const Volume& half_a, const Volume& half_b, const Vol
       fourths += 4 * kPi * square(shell * square(band.response.back()));
     }
     band.freedom = square(squares) / fourths;
-    band.noise = mean_under_mask(squared(coefficients(noise, band, true))) / 2;
+    band.noise = band.mean_under_mask(energy(noise, band)) / 2;
   }
 }
 
-double WaveletPrior::mean_under_mask(const Volume& values) const {
-  return std::inner_product(values.begin(), values.end(), mask_.begin(), 0.0) /
-         std::reduce(mask_.begin(), mask_.end(), 0.0);
+double WaveletPrior::Band::mean_under_mask(const Volume& values) const {
+  return std::inner_product(values.begin(), values.end(), mask.begin(), 0.0) /
+         std::reduce(mask.begin(), mask.end(), 0.0);
 }
 
-Volume WaveletPrior::coefficients(Spectrum spectrum, const Band& band, bool whiten) const {
+Volume WaveletPrior::energy(const Spectrum& spectrum, const Band& band) const {
   ShellCurve gains = band.response;
-  if (whiten) std::ranges::transform(gains, whitening_, gains.begin(), std::multiplies<>());
-  scale_shells(spectrum, gains);
-  return inverse_fft(std::move(spectrum));
+  std::ranges::transform(gains, whitening_, gains.begin(), std::multiplies<>());
+  Volume values = coefficients(spectrum, band.box, gains);
+  for (float& value : values) value *= value;
+  Spectrum squares = fourier_resize(fft(values), band.mask.box());
+  apply_bfactor(squares, 8 * square(kPi * band.window));
+  return inverse_fft(std::move(squares));
 }
 
 // The neighbourhood's excess energy is a noisy measure of the variance. It is shrunk towards the coarser
 // band's variance, brought to this band's level, by how little it can be trusted.
-Volume WaveletPrior::signal_variance(const Volume& coefficients, const Band& band, double noise,
-                                     const Volume& coarser) const {
-  const double extent = mask_.box() * mask_.pixel_size, deviation = kNeighbourhood * extent / band.shell;
-  const double samples = 1 + band.freedom * std::pow(2 * std::sqrt(kPi) * deviation / extent, 3);
-  Volume variance = smoothed(squared(coefficients), deviation);
-  for (float& value : variance) value -= static_cast<float>(noise);
-  const double mean = std::max(0.01 * noise, mean_under_mask(variance));
-  const double level = coarser.empty() ? 0 : mean / mean_under_mask(coarser);
-  for (std::size_t i = 0; i < variance.size(); ++i) {
-    const double expected = coarser.empty() ? mean : level * coarser[i];
+Volume WaveletPrior::signal_variance(Volume energy, const Band& band, double noise, const Volume& coarser) {
+  const double extent = energy.box() * energy.pixel_size;
+  const double samples = 1 + band.freedom * std::pow(2 * std::sqrt(kPi) * band.window / extent, 3);
+  for (float& value : energy) value -= static_cast<float>(noise);
+  const double mean = std::max(0.01 * noise, band.mean_under_mask(energy));
+  const Volume guide = coarser.empty()
+                           ? Volume()
+                           : resized_within(fft(coarser), energy.box(), std::ranges::min(coarser), INFINITY);
+  const double level = guide.empty() ? 0 : mean / band.mean_under_mask(guide);
+  for (std::size_t i = 0; i < energy.size(); ++i) {
+    const double expected = guide.empty() ? mean : level * guide[i];
     const double doubt = square(kSurprise * (expected + 0.1 * mean)),
                  error = 2 * square(noise + expected) / samples;
-    const double trust = coarser.empty() ? 1 : doubt / (doubt + error);
-    variance[i] = static_cast<float>(std::max(1e-3 * mean, std::lerp(expected, variance[i], trust)));
+    const double trust = guide.empty() ? 1 : doubt / (doubt + error);
+    energy[i] = static_cast<float>(std::max(1e-3 * mean, expected + trust * (energy[i] - expected)));
   }
-  return variance;
+  return energy;
 }
 
 double WaveletPrior::adapt(const Volume& unfiltered, double noise, Volume& filtered) const {
-  const Spectrum raw = fft(unfiltered), even = fft(filtered);
-  Spectrum result = even;
+  const Spectrum raw = fft(unfiltered);
+  Spectrum even = fft(filtered), changes;
   Volume variance;
   double freedom = 0, kept = 0;
   for (const Band& band : bands_) {
     const double level = noise * band.noise;
     if (!(level > 0)) continue;
-    variance = signal_variance(coefficients(raw, band, true), band, level, variance);
+    variance = signal_variance(energy(raw, band), band, level, variance);
     if (&band == bands_.data()) continue;  // It holds all that is coarser too, and only guides the next.
-    const double mean = mean_under_mask(variance), common = mean / (mean + level);
-    Volume gains = variance, change = coefficients(even, band, false);
-    for (std::size_t i = 0; i < gains.size(); ++i) {
-      gains[i] /= gains[i] + static_cast<float>(level);
-      change[i] *= gains[i] / static_cast<float>(common) - 1;
-      gains[i] *= 1 - gains[i] / 2;
-    }
+    const double mean = band.mean_under_mask(variance), common = mean / (mean + level);
+    Volume gains = variance;
+    for (float& gain : gains) gain /= gain + static_cast<float>(level);
+
+    Volume change = coefficients(even, band.box, band.response);
+    std::ranges::transform(change, resized_within(fft(gains), band.box, 0, 1), change.begin(),
+                           [factor = static_cast<float>(1 / common)](float value, float gain) {
+                             return value * (factor * gain - 1);
+                           });
     Spectrum added = fft(change);
     scale_shells(added, band.response);
-    std::ranges::transform(result, added, result.begin(), std::plus<>());
+    if (!changes.empty())
+      std::ranges::transform(added, fourier_resize(changes, band.box), added.begin(), std::plus<>());
+    changes = std::move(added);
+
+    for (float& gain : gains) gain *= 1 - gain / 2;
     freedom += band.freedom * common * (1 - common / 2);
-    kept += band.freedom * mean_under_mask(gains);
+    kept += band.freedom * band.mean_under_mask(gains);
   }
-  filtered = inverse_fft(std::move(result));
-  return freedom > 0 ? kept / freedom : 1;
+  if (changes.empty()) return 1;
+  std::ranges::transform(even, fourier_resize(changes, even.box()), even.begin(), std::plus<>());
+  filtered = inverse_fft(std::move(even));
+  return kept / freedom;
+}
+
+void adapt_final_map(const MapSet& maps, const Volume& mask, Volume& filtered) {
+  constexpr double kNoiseOfBothHalves = 0.5, kMargin = 9;
+  const int whole = mask.box(), box = box_around(mask, kMargin);
+  Volume adapted = resize(filtered, box);
+  WaveletPrior(resize(maps.half_a, box), resize(maps.half_b, box), resize(mask, box), shell_count(box))
+      .adapt(resize(maps.map, box), kNoiseOfBothHalves, adapted);
+  if (box == whole) {
+    filtered = std::move(adapted);
+    return;
+  }
+  filtered = low_passed(filtered, kCoarsest / std::sqrt(kBandRatio), 6);
+  std::vector<float> window(box);
+  for (int i = 0; i < box; ++i)
+    window[i] = static_cast<float>(1 - cosine_edge(std::min(i, box - 1 - i) * mask.pixel_size, 0, kMargin));
+  const int corner = whole / 2 - box / 2;
+  for (int z = 0; z < box; ++z) {
+    for (int y = 0; y < box; ++y) {
+      float* row = &filtered(corner, corner + y, corner + z);
+      for (int x = 0; x < box; ++x) row[x] += window[x] * window[y] * window[z] * (adapted(x, y, z) - row[x]);
+    }
+  }
 }
 
 }  // namespace frazil

@@ -8,14 +8,14 @@
 #include <vector>
 
 #include "core/array.hpp"
-#include "methods/maps/shells.hpp"
+#include "methods/maps/assessment.hpp"
 
 namespace frazil {
 
 class WaveletPrior {
  public:
   /// Of the two unfiltered half maps it keeps only the level of their noise, under the mask and in so many
-  /// shells. The mask must outlive it.
+  /// shells.
   WaveletPrior(const Volume& half_a, const Volume& half_b, const Volume& mask, std::size_t shells);
 
   /// `filtered` is `unfiltered` with one Wiener filter for all that the mask holds. This turns that into each
@@ -24,21 +24,28 @@ class WaveletPrior {
   double adapt(const Volume& unfiltered, double noise, Volume& filtered) const;
 
  private:
+  /// Each is worked on in the smallest box that holds it.
   struct Band {
     ShellCurve response;  ///< the squares of all bands' add up to 1
-    double shell = 0;     ///< at its peak
-    double noise = 0;     ///< the variance of a half map's whitened coefficients
-    double freedom = 0;   ///< independent coefficients in the box
+    int box = 0;
+    double window = 0;   ///< Å, the standard deviation of a neighbourhood
+    Volume mask;         ///< on the still coarser grid of its variances
+    double noise = 0;    ///< the variance of a half map's whitened coefficients
+    double freedom = 0;  ///< independent coefficients in the box
+
+    double mean_under_mask(const Volume& values) const;
   };
 
-  Volume coefficients(Spectrum spectrum, const Band& band, bool whiten) const;
-  Volume signal_variance(const Volume& coefficients, const Band& band, double noise,
-                         const Volume& coarser) const;
-  double mean_under_mask(const Volume& values) const;
+  /// The mean square of the whitened coefficients round each place.
+  Volume energy(const Spectrum& spectrum, const Band& band) const;
+  static Volume signal_variance(Volume energy, const Band& band, double noise, const Volume& coarser);
 
-  const Volume& mask_;
   ShellCurve whitening_;
   std::vector<Band> bands_;
 };
+
+/// Adapts `filtered`, which is the Wiener-filtered map of both halves. Far from the mask it keeps only the
+/// coarsest band.
+void adapt_final_map(const MapSet& maps, const Volume& mask, Volume& filtered);
 
 }  // namespace frazil

@@ -1,6 +1,8 @@
 // Kernels on one central slice: a run of Fourier pixels whose count is a multiple of the widest vector.
 #pragma once
 
+#include <algorithm>
+
 #include "compute/fourier_grid.hpp"
 #include "compute/pose_step.hpp"
 #include "compute/slice_layout.hpp"
@@ -10,8 +12,16 @@ namespace frazil::cpu {
 
 /// Frequencies in the image's frame, in 1/Å.
 struct Frequencies {
+  /// These are a few shells. Their voxels stay in the cache from one slice to the next, as a whole grid would
+  /// not.
+  static constexpr int kInCache = 1024;
+
   const float *kx = nullptr, *ky = nullptr, *kz = nullptr;
   int count = 0;
+
+  Frequencies some_from(int first) const {
+    return {kx + first, ky + first, kz + first, std::clamp(count - first, 0, kInCache)};
+  }
 };
 
 /// The first `count` pixels of a layout.
