@@ -1,4 +1,4 @@
-"""Refinement of the CTF, the Ewald sphere and polishing, all on apoferritin; and what they make of nothing."""
+"""CTF refinement, the Ewald sphere and polishing, all on apoferritin; and what they make of nothing."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -150,7 +150,7 @@ def refine(bench: Bench, out: str, particles: Path, data: Path) -> Path:
 
 
 def polish(bench: Bench, out: str, seed: int, motion: float) -> tuple[Job, Path, Path]:
-    """Also the refinement before it and the data. Without motion of their own, particles get the ice's true motion."""
+    """Also the refinement before it, and the data. Still particles get the ice's true motion."""
     job = bench.frazil.job
     data = simulate(
         bench, out, seed, "--kind", "movies", "--count", 4, "--frames", 24, "--particle-motion", motion
@@ -190,7 +190,8 @@ def polishing(bench: Bench) -> Iterator[Row]:
     theirs = None
     if bench.relion:
         table = f"{before}/particles.star"
-        flags = f"--i {table} --f {before}/fsc.star --corr_mic polish/moving/motion-{seed}/micrographs.star --o polish/relion/"
+        sums = f"polish/moving/motion-{seed}/micrographs.star"
+        flags = f"--i {table} --f {before}/fsc.star --corr_mic {sums} --o polish/relion/"
         priors = "--s_vel 0.2 --s_div 5000 --s_acc 2 --combine_frames"
         theirs = bench.relion.tool(
             "motion_refine", "polish/relion", f"{flags} {priors} --j {bench.relion.cores}", [table]

@@ -160,23 +160,12 @@ def test_it_runs_on_a_gpu(frazil, gpus):
 
 
 def test_the_right_curvature_helps_and_the_wrong_one_harms(frazil, gpus):
-    thick = (
-        "--pixel-size",
-        1.4,
-        "--box",
-        112,
-        "--voltage",
-        60,
-        "--bfactor",
-        30,
-        "--count",
-        250,
-        "--snr",
-        0.3,
-    )
+    thick = ("--pixel-size", 1.1, "--box", 144, "--voltage", 60, "--bfactor", 15, "--count", 300)
     frazil(
         "simulate",
         *thick,
+        "--snr",
+        0.3,
         "--min-defocus",
         1500,
         "--max-defocus",

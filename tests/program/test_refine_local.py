@@ -10,7 +10,7 @@ from files import Map, read_map, read_star, write_map, write_star
 SMALL = ("--pixel-size", 4, "--box", 48)
 SUBTRACT = ("subtract", "--particles", "sim/truth.star", "--map", "whole", "--mask", "sim/rest_mask.mrc")
 LOCAL = ("refine-local", "--particles", "rest", "--map", "whole", "--mask", "sim/domain_mask.mrc")
-NONUNIFORM = ("refine-nonuniform", "--particles", "micelle", "--map", "micelle")
+NONUNIFORM = ("refine-nonuniform", "--particles", "micelle", "--map", "micelle", "--initial-resolution", 15)
 
 
 @pytest.fixture(scope="module")
@@ -27,7 +27,7 @@ def swing(module_frazil):
 
 @pytest.fixture(scope="module")
 def micelle(module_frazil):
-    module_frazil("simulate", "--micelle", "--count", 500, "--snr", 0.1, *SMALL, "--out", "micelle")
+    module_frazil("simulate", "--micelle", "--count", 500, "--snr", 0.4, *SMALL, "--out", "micelle")
     module_frazil(*NONUNIFORM, "--out", "adapted")
     return module_frazil
 

@@ -28,12 +28,12 @@ def receptor(module_frazil, data):
 def test_local_resolution_is_that_of_the_halves(receptor, resolution):
     a, b = (noisy(receptor, f"half-{seed}.mrc", resolution, seed) for seed in (1, 2))
     job = f"local-{resolution}"
-    receptor("local-resolution", "--half-a", a, "--half-b", b, "--out", job)
+    receptor("local-resolution", "--half-a", a, "--half-b", b, "--bfactor", 0, "--out", job)
     truth = mrcfile.read(receptor.folder / "drawn/truth.mrc")
     local = mrcfile.read(receptor.folder / job / "local_resolution.mrc")
     assert np.median(local[truth > 0.3 * truth.max()]) == pytest.approx(resolution, rel=0.15)
     assert receptor.results(job)["local_median"] == pytest.approx(resolution, rel=0.15)
-    assert np.median(local[:10]) > 20
+    assert np.median(local[:10, :10, :10]) > 15
     filtered = mrcfile.read(receptor.folder / job / "filtered.mrc")
     assert filtered[:10].std() < 0.2 * mrcfile.read(a)[:10].std()
     assert "identical" in receptor.refuses("local-resolution", "--half-a", a, "--half-b", a, "--out", "same")

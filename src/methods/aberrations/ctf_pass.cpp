@@ -74,7 +74,7 @@ StretchSums stretch_sums(const Unweighted& x, Prediction p, const std::array<Pre
   return sums;
 }
 
-DefocusSums defocus_sums(const SliceLayout& layout, const Unweighted& x, Prediction p) {
+DefocusSums defocus_sums(const SliceLayout& layout, const Unweighted& x, Prediction p, float scale) {
   DefocusSums sums;
   for (const int parity : {0, 1}) {
     for (int shell = 0; shell < layout.shells(); ++shell) {
@@ -82,7 +82,9 @@ DefocusSums defocus_sums(const SliceLayout& layout, const Unweighted& x, Predict
       for (int i = layout.shell_begin(shell) + parity; i < layout.shell_end[shell]; i += 2) {
         const float s = x.sine[i], c = x.cosine[i], q = p.re[i] * x.re[i] + p.im[i] * x.im[i];
         const float n = x.weight[i] * (square(p.re[i]) + square(p.im[i]));
-        sum = {sum.s_q + s * q, sum.c_q + c * q, sum.cos_n + (c * c - s * s) * n, sum.sin_n + 2 * s * c * n};
+
+        sum = {sum.s_q + s * q, sum.c_q + c * q, sum.cos_n + (c * c - s * s) * n, sum.sin_n + 2 * s * c * n,
+               sum.self + square(scale * s) * x.weight[i]};
       }
       sums[parity].push_back(sum);
     }
@@ -116,8 +118,8 @@ CtfPass::CtfPass(const Workbench& bench, const ParticleSet& set, const Predictio
       present_(offsets),
       stretches_(stretches),
       limit_(predictions.reach()),
-      // A quarter of a voxel at the edge, for which a reference has room.
-      stretch_step_(0.25 / (limit_ * predictions.space()
+      // Of a voxel at the edge. The difference is one-sided, which biases the fit by up to half the step.
+      stretch_step_(0.01 / (limit_ * predictions.space()
                                          .reference_grid(predictions.references().maps[0], limit_)
                                          .voxels_per_frequency())),
       groups_(set.optics.size()),
@@ -173,13 +175,14 @@ void CtfPass::process(const BatchPlan& plan, const ImageBatch& batch, const Slic
     chunks[chunk].resize(loaded.size());
     for (auto i = static_cast<int>(chunk * kChunk);
          i < static_cast<int>(std::min(count, (chunk + 1) * kChunk)); ++i) {
-      image.fill(group.even, set_.particles[plan.particles[i]].ctf, images, i);
+      const Ctf& ctf = set_.particles[plan.particles[i]].ctf;
+      image.fill(group.even, ctf, images, i);
       add_phases(image, {other, i}, chunks[chunk]);
       if (stretches_)
         stretches[i] =
             stretch_sums(image, {other, i},
                          {{{moved[0], i}, {moved[1], i}, {kinds == 3 ? moved[2] : other, i}}}, stretch_step_);
-      if (!defoci.empty()) defoci[i] = defocus_sums(loaded, image, {own, i});
+      if (!defoci.empty()) defoci[i] = defocus_sums(loaded, image, {own, i}, ctf.scale);
     }
   });
 
@@ -203,11 +206,15 @@ void CtfPass::fit_defoci(const BatchPlan& plan, const Group& group, std::vector<
   // The mean of a few images is mostly noise, and is shrunk as if so many more had shown no excess.
   constexpr double kSceptics = 8;
   for (std::size_t shell = 0; shell < with_other.size(); ++shell) {
-    double excess = -with_other[shell];
-    for (const DefocusSums& sums : own) excess += sums[0][shell].s_q + sums[1][shell].s_q;
-    const auto each = static_cast<float>(excess / (2 * (static_cast<double>(own.size()) + kSceptics)));
+    double excess = -with_other[shell], self = 0;
+    for (const DefocusSums& sums : own) {
+      excess += sums[0][shell].s_q + sums[1][shell].s_q;
+      self += sums[0][shell].self + sums[1][shell].self;
+    }
+    if (!(self > 0)) continue;
+    const auto share = static_cast<float>(excess / self / (1 + kSceptics / static_cast<double>(own.size())));
     for (DefocusSums& sums : own) {
-      for (std::vector<ShellSums>& shells : sums) shells[shell].s_q -= each;
+      for (std::vector<ShellSums>& shells : sums) shells[shell].s_q -= share * shells[shell].self;
     }
   }
   std::vector<DefocusFit> fits(own.size());

@@ -2,7 +2,7 @@
 //
 // What a whole group shares is measured against the other half set's map. Its own holds the image's noise,
 // which agrees with whatever CTF it was inserted with; and a few numbers cannot couple the halves. A
-// particle's defocus could, so it is measured against its own half's map, less the mean of what that adds.
+// particle's defocus could, so it is measured against its own half's map, less its own part in that.
 #pragma once
 
 #include "methods/aberrations/defocus_fit.hpp"

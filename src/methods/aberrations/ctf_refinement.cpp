@@ -12,7 +12,7 @@ namespace {
 constexpr int kMostRounds = 5;
 constexpr std::size_t kMostPictures = 4;
 /// Radians RMS at the resolution limit. Less costs under 2% of the amplitude there.
-constexpr double kSmallChange = 0.2;
+constexpr double kSmallChange = 0.2, kUnsettled = 1.5 * kSmallChange;
 
 double rms_phase(const Aberrations& change, double frequency, double lever) {
   constexpr int kAngles = 12;
@@ -24,6 +24,13 @@ double rms_phase(const Aberrations& change, double frequency, double lever) {
   }
   const auto [a, b, c] = change.stretch;
   return std::hypot(std::sqrt(squares / kAngles), lever * std::hypot(a, b, c));
+}
+
+/// One step of the stretch falls short by a tenth or so. That costs little phase, but users quote the value.
+bool is_stretch_unsettled(const Aberrations& step, const Aberrations& total) {
+  constexpr double kShare = 0.3;
+  return std::hypot(step.stretch[0], step.stretch[1]) >
+         kShare * std::hypot(total.stretch[0], total.stretch[1]);
 }
 
 }  // namespace
@@ -135,6 +142,8 @@ double CtfRefinement::adopt_groups() {
     apply(changes[group], set_.optics[group]);
     findings_.groups[group].change += changes[group];
     phases.push_back(rms_phase(changes[group], reach, lever));
+    if (is_stretch_unsettled(changes[group], findings_.groups[group].change))
+      phases.back() = std::max(phases.back(), kUnsettled);
   }
   for (Particle& particle : set_.particles) {
     particle.ctf = applied(changes[particle.group], set_.optics[particle.group], particle.ctf);

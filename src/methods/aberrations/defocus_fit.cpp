@@ -31,7 +31,7 @@ DefocusScan::DefocusScan(const SliceLayout& layout) {
 DefocusScan::Curve DefocusScan::likelihood(std::span<const ShellSums> shells, double present) const {
   Curve curve{};
   for (std::size_t shell = 0; shell < shells.size(); ++shell) {
-    const auto [s_q, c_q, cos_n, sin_n] = shells[shell];
+    const auto [s_q, c_q, cos_n, sin_n, self] = shells[shell];
     const std::complex<float> back = std::polar(1.F, static_cast<float>(-rates_[shell] * present));
     const std::complex<float> once = 2.F * back * std::complex(c_q, s_q);
     const std::complex<float> twice = 0.5F * back * back * std::complex(cos_n, sin_n);

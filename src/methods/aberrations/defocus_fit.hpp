@@ -14,6 +14,7 @@ namespace frazil {
 struct ShellSums {
   float s_q = 0, c_q = 0;
   float cos_n = 0, sin_n = 0;  ///< N times the cosine and sine of 2χ
+  float self = 0;              ///< in proportion to what the image's own noise in the map adds to s_q
 };
 
 /// For each shell, of the even and of the odd pixels.

@@ -14,10 +14,10 @@ namespace {
 constexpr double kPoorest = 25;      // Å
 constexpr double kCoarseVoxel = 4;   // Å; no window is narrower
 constexpr double kWindow = 1.5;      // its standard deviation, in periods
-constexpr double kHalfWidth = 0.09;  // of a band, over its frequency
+constexpr double kHalfWidth = 0.12;  // of a band, over its frequency
 
 double half_width(double shell) {
-  return std::max(1.5, kHalfWidth * shell);
+  return std::max(2.0, kHalfWidth * shell);
 }
 
 /// On a grid of `coarse` voxels.
@@ -28,7 +28,7 @@ Volume band_correlation(const Spectrum& a, const Spectrum& b, double shell, int 
   const auto in_band = [&](const Spectrum& whole) {
     Spectrum spectrum = fourier_resize(whole, box);
     filter_radially(spectrum, [&](double radius) {
-      return std::abs(radius - shell) < width ? std::cos(kPi / 2 * (radius - shell) / width) : 0;
+      return std::abs(radius - shell) < width ? square(std::cos(kPi / 2 * (radius - shell) / width)) : 0;
     });
     return inverse_fft(std::move(spectrum));
   };
@@ -116,7 +116,7 @@ Volume local_resolution(const Volume& half_a, const Volume& half_b, double thres
   double shell = std::clamp(extent / kPoorest, 2.5, nyquist / 2);
   std::vector<Crossing> crossings(Shape::cube(coarse).size(), {.found = static_cast<float>(shell)});
   while (shell < nyquist) {
-    shell = std::min(nyquist, shell + 0.8 * half_width(shell));
+    shell = std::min(nyquist, shell + 0.6 * half_width(shell));
     const Volume correlation = band_correlation(a, b, shell, coarse);
     for (std::size_t i = 0; i < crossings.size(); ++i)
       crossings[i].add(correlation[i] - static_cast<float>(threshold), static_cast<float>(shell));

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <map>
 #include <numeric>
-#include <utility>
 
 #include "compute/parallel.hpp"
 
@@ -157,22 +156,24 @@ TunedPrior tune_prior(std::span<const SplitMaps> movies) {
     });
     return std::accumulate(gains.begin(), gains.end(), 0.0);
   };
-  TunedPrior best{{.spread = 0.5, .distance = 500, .memory = 15, .burst = 3}};
-  best.held_out_gain = gain_with(best.prior);
-  const auto vary = [&](double MotionPrior::* parameter, std::initializer_list<double> values) {
-    const MotionPrior start = best.prior;
+  TunedPrior best{{.memory = 15, .burst = 3}, -HUGE_VAL};
+  const auto vary = [&](MotionPrior start, double MotionPrior::* parameter,
+                        std::initializer_list<double> values) {
     for (const double value : values) {
       MotionPrior prior = start;
-      if (std::exchange(prior.*parameter, value) == value) continue;
+      prior.*parameter = value;
       if (const double gain = gain_with(prior); gain > best.held_out_gain) best = {prior, gain};
     }
   };
-  vary(&MotionPrior::spread, {0.1, 0.22, 1.1, 2.4});
-  vary(&MotionPrior::distance, {20, 150, 1500, 5000});
-  vary(&MotionPrior::memory, {4, 60});
-  vary(&MotionPrior::burst, {0, 10});
-  vary(&MotionPrior::spread,
-       {best.prior.spread / 1.7, best.prior.spread / 1.3, best.prior.spread * 1.3, best.prior.spread * 1.7});
+  // A wider spread makes up for too long a distance, so those two are tried together.
+  for (const double distance : {20, 300, 3000}) {
+    MotionPrior start = best.prior;
+    start.distance = distance;
+    vary(start, &MotionPrior::spread, {0.12, 0.3, 0.75, 1.9});
+  }
+  vary(best.prior, &MotionPrior::memory, {4, 60});
+  vary(best.prior, &MotionPrior::burst, {0, 10});
+  vary(best.prior, &MotionPrior::spread, {best.prior.spread / 1.4, best.prior.spread * 1.4});
   if (best.held_out_gain < kClearGain) best.prior.spread = 0;
   return best;
 }
