@@ -12,9 +12,11 @@ from xml.etree import ElementTree
 
 ROOT = Path(__file__).resolve().parents[1]
 
-# These spend most of their time waiting, so they run beside those that compute.
+# These spend most of their time waiting, or on one core, so they run beside those that compute.
 WAITING = (
     "api_*",
+    "auto_emulated",
+    "bench*",
     "cache",
     "doctor",
     "faults",

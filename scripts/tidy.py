@@ -16,7 +16,7 @@ from pathlib import Path
 
 from check_layers import INCLUDE, ROOT, SUFFIXES, sources_in
 
-MOST_SECONDS = 300
+MOST_SECONDS = 150
 RECENT_SECONDS = 24 * 3600  # before the newest commit
 
 

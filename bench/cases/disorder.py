@@ -16,9 +16,12 @@ from results import Row
 from scoring import Reference, band_pass, share_recovered
 
 REFINEMENTS = ("refine", "refine-nonuniform")
-LOCAL_FLAGS = """--auto_refine --split_random_halves --ctf --ctf_corrected_ref --zero_mask --flatten_solvent --norm --scale
-    --oversampling 1 --offset_range 3 --offset_step 2 --healpix_order 4 --auto_local_healpix_order 4 --pad 2
-    --low_resol_join_halves 40 --preread_images --dont_combine_weights_via_disc --pool 30 --random_seed 1 --j 1"""
+LOCAL_FLAGS = """--auto_refine --split_random_halves --ctf --ctf_corrected_ref --zero_mask --flatten_solvent
+    --norm --scale --oversampling 1 --offset_range 3 --offset_step 2 --healpix_order 4 --ini_high 12
+    --auto_local_healpix_order 4 --pad 2 --low_resol_join_halves 40 --preread_images --pool 30
+    --dont_combine_weights_via_disc --random_seed 1 --j 1"""
+ONE_PASS_FLAGS = """--skip_align --iter 1 --ctf --ctf_corrected_ref --flatten_solvent --zero_mask
+    --preread_images --pad 2"""
 
 
 def sum_of_halves(job: Job) -> Path:
@@ -101,11 +104,10 @@ def relion_locally(bench: Bench, data: Path, subtracted: list[Job], refined: lis
         posed, start, keep = (str(data / name) for name in ("truth.star", "truth.mrc", "domain_mask.mrc"))
         common = f"--ref {start} --particle_diameter 200"
         # It subtracts only what one of its own jobs has made.
-        once = "--skip_align --iter 1 --ctf --ctf_corrected_ref --flatten_solvent --zero_mask --preread_images --pad 2"
         bench.relion.tool(
             "refine",
             "swing/relion-map",
-            f"--i {posed} --o swing/relion-map/run {common} {once} --j {bench.relion.cores}",
+            f"--i {posed} --o swing/relion-map/run {common} {ONE_PASS_FLAGS}",
             [posed],
         )
         flags = f"--i swing/relion-map/run_it001_optimiser.star --mask {keep} --o swing/relion-subtract/"
@@ -115,7 +117,7 @@ def relion_locally(bench: Bench, data: Path, subtracted: list[Job], refined: lis
             )
         )
         rest = str(subtracted[-1].folder / "particles.star")
-        flags = f"--i {rest} --o swing/relion-local/run {common} --solvent_mask {keep} --ini_high 12 {LOCAL_FLAGS}"
+        flags = f"--i {rest} --o swing/relion-local/run {common} --solvent_mask {keep} {LOCAL_FLAGS}"
         limit = bench.peer_limit([job.cost for job in refined])
         theirs.append(bench.relion.tool("refine", "swing/relion-local", flags, [rest], 3, limit))
     for name, jobs, cost, floor in (

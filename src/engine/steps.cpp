@@ -89,6 +89,12 @@ Steps::Steps(Job& job) : job_(job), project_(Project::create(job.root())) {
   job_.checkpoints().restore([&](Archive& archive) { archive(numbers_); });
 }
 
+bool Steps::next_was(std::string_view type) const {
+  if (steps_.size() == numbers_.size()) return false;
+  const std::optional<JobRecord> record = read_record(project_.job_folder(numbers_[steps_.size()]));
+  return record && record->type == type;
+}
+
 int Steps::next_number() {
   if (steps_.size() == numbers_.size()) {
     numbers_.push_back(project_.claim_job());

@@ -47,6 +47,9 @@ class Steps {
   /// Repeats a job's warnings as the workflow's own.
   void pass_on_warnings(const Step& step);
 
+  /// Whether an earlier run began a job of this type as the next step.
+  bool next_was(std::string_view type) const;
+
   const std::vector<Step>& all() const { return steps_; }
 
  private:

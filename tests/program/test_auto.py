@@ -1,5 +1,9 @@
 """test_demo.py runs `auto` from movies."""
 
+import os
+import signal
+import time
+
 import pytest
 
 from files import read_star
@@ -39,6 +43,44 @@ def test_a_mistake_is_refused_and_leaves_the_folder_usable(frazil):
     assert_no_structure(frazil, *flags, "--voltage", 300)
 
 
+@pytest.mark.unsanitized
+def test_a_run_whose_last_refinement_was_a_plain_one_goes_on_with_it(frazil):
+    """Older releases had no `refine-nonuniform`."""
+    frazil(
+        "simulate",
+        "--count",
+        160,
+        "--box",
+        28,
+        "--pixel-size",
+        7,
+        "--snr",
+        0.3,
+        "--symmetry",
+        "D4",
+        "--out",
+        "data",
+    )
+    command = ("auto", "--particles", "data", "--symmetry", "D4", "--diameter", 125, "--out", "out")
+    process = frazil.start(*command, start_new_session=True)
+    last = []
+    while not last:
+        assert process.poll() is None
+        time.sleep(0.002)
+        last = [
+            file.parent
+            for file in frazil.folder.glob("out/J*/job.json")
+            if "refine-nonuniform" in file.read_text()
+        ]
+    os.killpg(process.pid, signal.SIGKILL)
+    frazil.finish(process, status=None)
+    flags = frazil.record(last[0])["command"][2:]
+    frazil("refine", *flags, "--out", last[0].name, "--overwrite", cwd=frazil.folder / "out")
+    frazil(*command)
+    assert frazil.record(f"out/{frazil.results('out')['final_job']}")["type"] == "refine"
+
+
+@pytest.mark.full
 @pytest.mark.unsanitized
 def test_real_picks_become_a_map(frazil, data):
     flags = ("--particles", data / "betagal/particles.star", "--diameter", 180, "--symmetry", "D2")

@@ -183,7 +183,9 @@ Step build_model(Course& course, const Step& particles, double pixel_size) {
 }
 
 Step refine_from(Course& course, const Step& particles, const Step& model, const std::string& ewald) {
-  StepRequest request = aligning(course, "refine-nonuniform", particles);
+  // A run that an older release began goes on with the job that it has.
+  StepRequest request =
+      aligning(course, course.steps.next_was("refine") ? "refine" : "refine-nonuniform", particles);
   if (!ewald.empty()) request.parameters["ewald"] = ewald;
   const double start =
       std::round(std::clamp(3 * model.number("resolution"), 15.0, untrusted_resolution(*course.diameter)));

@@ -126,7 +126,7 @@ void ParticleMovies::find_movies(Job& job) {
   rows.set_texts(kMovieLabel, names);
 }
 
-Array<float> ParticleMovies::gain_of(std::size_t row, const MotionRecord& record) const {
+Volume ParticleMovies::gain_of(std::size_t row, const MotionRecord& record) const {
   const Table& optics = movies_.table.optics;
   const std::string name =
       optics.has(kGainLabel) ? optics.text(kGainLabel, movies_.groups[row]) : record.gain;

@@ -27,7 +27,7 @@ class ParticleMovies {
   std::filesystem::path find(const std::string& name) const;
   MotionRecord record_of(std::size_t row) const;
   void find_movies(Job& job);
-  Array<float> gain_of(std::size_t row, const MotionRecord& record) const;
+  Volume gain_of(std::size_t row, const MotionRecord& record) const;
   void place_particles(std::size_t row, const MotionRecord& record, ParticleMovie& movie) const;
 
   const Job& job_;

@@ -52,7 +52,7 @@ ReportTable trial_table(const CtfFindings& findings, const ParticleSet& set) {
       .header = {"Optics group", "Term", "Held-out gain", "Change"},
       .caption =
           "The gain is the log-likelihood that a fit adds to data that it was not made from. A term "
-          "without a clear gain is left as it was."};
+          "without a clear gain, or too small to matter, is left as it was."};
   if (!findings.offsets.empty()) {
     table.rows.push_back(
         {"All", "Each particle's defocus", formatted("{:.1f}", findings.defocus.held_out_gain),

@@ -14,7 +14,7 @@ namespace frazil {
 /// A movie in memory, with the particles on it.
 struct ParticleMovie {
   std::vector<Frame> frames;  ///< those that its micrograph is the sum of
-  Array<float> gain;          ///< 0 at bad pixels
+  Volume gain;                ///< 0 at bad pixels
   double pixel_size = 0;      ///< Å
   MotionField motion;         ///< of the ice
   DoseSchedule schedule;
