@@ -23,12 +23,15 @@ Predictions::Predictions(const Workbench& bench, const ParticleSet& set, Predict
 }
 
 FourierGrid Predictions::grid() const {
-  return space_.grid(references_.fsc.empty() ? space_.nyquist() : reach_of_sums(references_, space_));
+  // Few maps come near Nyquist, and this is under half the work.
+  constexpr double kFirstShare = 0.75;
+  return space_.grid(references_.fsc.empty() ? kFirstShare * space_.nyquist()
+                                             : reach_of_sums(references_, space_));
 }
 
 void Predictions::transfer(Archive& archive) {
   bool is_summing = sums_.has_value();
-  archive(references_, uses_given_, is_summing);
+  archive(references_, is_judged_, uses_given_, is_summing);
   if (is_summing) archive(sums_ ? *sums_ : sums_.emplace(bench_, grid()));
 }
 
@@ -50,15 +53,17 @@ bool Predictions::given_map_is_better() const {
 }
 
 void Predictions::update(const NoiseSpectra& noise, const Checkpoints::Transfer& state) {
-  if (!uses_given_) {
+  for (bool is_cut_short = !uses_given_; is_cut_short;) {
     const bool is_first = references_.fsc.empty();
     const FourierGrid on = grid();
     if (!sums_) sums_.emplace(bench_, on);
     HalfSums& sums = sums_->gather(set_, plan_batches(set_), noise, settings_.symmetry, state);
     references_ = next_references(sums, space_, {.grid = on, .mask = settings_.mask, .seed = bench_.seed});
     sums_.reset();
-    uses_given_ = is_first && settings_.map && given_map_is_better();
+    is_cut_short = is_first && references_.limit >= on.max_frequency;
   }
+  if (!is_judged_) uses_given_ = settings_.map && given_map_is_better();
+  is_judged_ = true;
   if (!uses_given_) return;
   const Volume& map = *settings_.map;
   const Calibration calibration = calibrate(bench_, set_, noise, space_, {&map, &map});

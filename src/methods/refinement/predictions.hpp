@@ -44,7 +44,7 @@ class Predictions {
   PredictionSettings settings_;  // with the mask and the map on the finest grid of the space
 
   HalfReferences references_;
-  bool uses_given_ = false;
+  bool is_judged_ = false, uses_given_ = false;  // the given map
   std::optional<PosedSums> sums_;
 };
 
