@@ -8,6 +8,7 @@ set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
 option(FRAZIL_TESTS "Build the tests" ON)
+option(FRAZIL_UNITY "Compile the sources of each folder together" ON)
 
 add_compile_options(-Wall -Wextra -Wshadow -fno-math-errno -fno-trapping-math -fcx-limited-range)
 

@@ -57,13 +57,24 @@ def units_for(files: Iterable[Path], units: list[Path], root: Path) -> list[Path
     return list(chosen)
 
 
-def plain_database(build: Path) -> Path:
-    """A folder with the build's commands, less the precompiled headers, which only g++ can read."""
-    folder = build / "tidy"
+def plain_commands(build: Path) -> list[dict[str, str]]:
+    """The build's commands, for each source alone and without the precompiled headers, which only g++ reads."""
+    commands = []
+    for entry in json.loads((build / "compile_commands.json").read_text(encoding="utf-8")):
+        command, unit = re.sub(r" -include \S*/cmake_pch\.hxx\b", "", entry["command"]), Path(entry["file"])
+        is_joined = unit.parent.name == "Unity"
+        files = (
+            [name for _, name in INCLUDE.findall(unit.read_text(encoding="utf-8"))] if is_joined else [unit]
+        )
+        commands += [
+            entry | {"file": str(f), "command": command.replace(f"-c {unit}", f"-c {f}")} for f in files
+        ]
+    return commands
+
+
+def write_database(commands: list[dict[str, str]], folder: Path) -> Path:
     folder.mkdir(exist_ok=True)
-    text = (build / "compile_commands.json").read_text(encoding="utf-8")
-    text = re.sub(r" -include \S*/cmake_pch\.hxx\b", "", text)
-    (folder / "compile_commands.json").write_text(text, encoding="utf-8")
+    (folder / "compile_commands.json").write_text(json.dumps(commands), encoding="utf-8")
     return folder
 
 
@@ -85,7 +96,7 @@ def main() -> int:
     if missing := [path for path in arguments.paths if not path.exists()]:
         parser.error(f"there is no {missing[0]}")
 
-    commands = json.loads((arguments.build / "compile_commands.json").read_text(encoding="utf-8"))
+    commands = plain_commands(arguments.build)
     compiled = {Path(command["file"]).resolve() for command in commands}
     units = sorted(unit for unit in compiled if not unit.is_relative_to(arguments.build.resolve()))
     # Kernels are checked as the test-only driver compiles them.
@@ -95,7 +106,7 @@ def main() -> int:
         chosen = units_for((file.resolve() for file in named), units, ROOT)
     else:
         chosen = units_for(changed_files(ROOT) if (ROOT / ".git").exists() else units, units, ROOT)
-    database, deadline = plain_database(arguments.build), time.monotonic() + MOST_SECONDS
+    database, deadline = write_database(commands, arguments.build / "tidy"), time.monotonic() + MOST_SECONDS
 
     def check_in_time(unit: Path) -> bool | None:
         return check(unit, database) if arguments.paths or time.monotonic() < deadline else None

@@ -1,4 +1,4 @@
-frazil_layer(cli USES engine server)
+frazil_layer(cli USES engine server APART commands/)
 frazil_list(frazil_cli FUNCTION commands TYPE Command HEADER cli/command.hpp FOLDER commands SUFFIX command)
 
 add_executable(frazil main.cpp)

@@ -9,7 +9,7 @@
 namespace frazil {
 namespace {
 
-constexpr double kPixelSize = 3;
+constexpr double kParticlePixel = 3;
 constexpr double kTolerance = 1e-3;
 
 struct Sizes {
@@ -21,14 +21,14 @@ class Specimen final : public ParticleSource {
  public:
   Specimen(Sizes counts, std::uint64_t seed)
       : sizes(counts),
-        grid{Shape::cube(sizes.map), kPixelSize, 2 * sizes.map, 0.45 / kPixelSize},
-        diameter(0.6 * sizes.map * kPixelSize),
+        grid{Shape::cube(sizes.map), kParticlePixel, 2 * sizes.map, 0.45 / kParticlePixel},
+        diameter(0.6 * sizes.map * kParticlePixel),
         layout(optics(), grid.max_frequency),
-        map(grid.shape, kPixelSize) {
+        map(grid.shape, kParticlePixel) {
     Random random{seed};
     for (int i = 0, n = sizes.map; i < std::ssize(map); ++i) {
       const int x = i % n - n / 2, y = i / n % n - n / 2, z = i / n / n - n / 2;
-      if (2 * kPixelSize * std::sqrt(x * x + y * y + z * z) < diameter)
+      if (2 * kParticlePixel * std::sqrt(x * x + y * y + z * z) < diameter)
         map[i] = static_cast<float>(random.normal());
     }
     for (int i = 0; i < sizes.images; ++i) {
@@ -38,7 +38,7 @@ class Specimen final : public ParticleSource {
     }
     while (std::ssize(views) < sizes.views) views.push_back({0, random.rotation()});
     views[0].rotation = to_matrix({.psi = -90}) * truth[0].pose.rotation;
-    while (std::ssize(shifts) < sizes.shifts - 1) shifts.push_back({2 * kPixelSize, random.normal()});
+    while (std::ssize(shifts) < sizes.shifts - 1) shifts.push_back({2 * kParticlePixel, random.normal()});
     shifts.push_back({});
     record_images(random);
   }
@@ -61,7 +61,7 @@ class Specimen final : public ParticleSource {
  private:
   OpticsGroup optics() const {
     OpticsGroup group;
-    group.pixel_size = kPixelSize;
+    group.pixel_size = kParticlePixel;
     group.box = sizes.box;
     group.beam_tilt_mrad = {2, -1};
     group.magnification = {1.01, 0.005, -0.005, 0.99};
@@ -76,7 +76,7 @@ class Specimen final : public ParticleSource {
     for (const float value : images_) power += square(value) / static_cast<double>(images_.size());
     for (float& value : images_) value += static_cast<float>(0.3 * std::sqrt(power) * random.normal());
     for (float& value : images_.section(sizes.images - 1)) value *= 10;  // It must be weighted down.
-    noise.assign(layout.shells(), 2 * power * square(layout.extent() * kPixelSize));
+    noise.assign(layout.shells(), 2 * power * square(layout.extent() * kParticlePixel));
   }
 
   ImageStack images_;

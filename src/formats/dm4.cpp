@@ -14,7 +14,7 @@ namespace {
 constexpr std::uint64_t kGroup = 20, kValue = 21;  // kinds of entry
 constexpr std::uint64_t kArray = 20;               // a value's type
 
-struct Entry {
+struct TagEntry {
   std::string name;
   bool is_group = false;
   std::uint64_t body = 0;  ///< its offset
@@ -39,11 +39,11 @@ class Dm4Reader {
   }
 
   Volume read_image() {
-    const std::vector<Entry> images = entries(child({"root", true, position_}, "ImageList"));
+    const std::vector<TagEntry> images = entries(child({"root", true, position_}, "ImageList"));
     if (images.empty()) fail("holds no image");
-    const Entry data = child(images.back(), "ImageData");  // thumbnails come first
+    const TagEntry data = child(images.back(), "ImageData");  // thumbnails come first
     std::vector<std::uint64_t> sides;
-    for (const Entry& side : entries(child(data, "Dimensions"))) sides.push_back(whole_number(side));
+    for (const TagEntry& side : entries(child(data, "Dimensions"))) sides.push_back(whole_number(side));
     while (sides.size() > 2 && sides.back() == 1) sides.pop_back();
     if (sides.size() != 2)
       fail("holds data of " + std::to_string(sides.size()) + " dimensions, not an image");
@@ -78,12 +78,12 @@ class Dm4Reader {
     return value;
   }
 
-  std::vector<Entry> entries(const Entry& group) {
+  std::vector<TagEntry> entries(const TagEntry& group) {
     constexpr std::uint64_t kMaxEntries = 100'000;
     position_ = group.body + 2;  // two flags
     const std::uint64_t count = take(8);
     if (!group.is_group || count > kMaxEntries) fail("is damaged near byte " + std::to_string(group.body));
-    std::vector<Entry> found;
+    std::vector<TagEntry> found;
     while (found.size() < count) {
       const std::uint64_t kind = take(1);
       if (kind != kGroup && kind != kValue) fail("is damaged near byte " + std::to_string(position_));
@@ -96,14 +96,14 @@ class Dm4Reader {
     return found;
   }
 
-  Entry child(const Entry& group, const std::string& name) {
-    for (const Entry& entry : entries(group)) {
+  TagEntry child(const TagEntry& group, const std::string& name) {
+    for (const TagEntry& entry : entries(group)) {
       if (entry.name == name) return entry;
     }
     fail("holds no image: it lacks the tag " + name);
   }
 
-  Payload payload(const Entry& value) {
+  Payload payload(const TagEntry& value) {
     constexpr std::uint64_t kMaxDescriptors = 1000;
     position_ = value.body;
     const bool is_marked = take_bytes(4) == "%%%%";
@@ -116,7 +116,7 @@ class Dm4Reader {
     return result;
   }
 
-  std::uint64_t whole_number(const Entry& value) {
+  std::uint64_t whole_number(const TagEntry& value) {
     const std::uint64_t type = payload(value).descriptors[0];
     if (type == 2 || type == 4) return take(2, big_endian_);
     if (type == 3 || type == 5) return take(4, big_endian_);

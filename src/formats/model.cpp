@@ -15,8 +15,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::size_t kMaxBytes = std::size_t{1} << 30U;
-constexpr const char* kRemedy =
+constexpr std::size_t kMaxModelBytes = std::size_t{1} << 30U;
+constexpr const char* kGiveModel =
     "Give a PDB or mmCIF file with coordinates; download it again if it is damaged.";
 
 bool is_cif(std::string_view text) {
@@ -48,7 +48,7 @@ void check_pdb_columns(const fs::path& path, std::string_view text) {
 }
 
 gemmi::Structure parse(const fs::path& path) {
-  const std::string text = read_text(path, kMaxBytes);
+  const std::string text = read_text(path, kMaxModelBytes);
   if (!is_cif(text)) check_pdb_columns(path, text);
   try {
     if (!is_cif(text)) return gemmi::read_pdb_from_memory(text.data(), text.size(), path.filename());
@@ -57,7 +57,7 @@ gemmi::Structure parse(const fs::path& path) {
   } catch (const std::bad_alloc&) {
     throw;
   } catch (const std::exception& error) {
-    throw InputError(path, "cannot be read as a model: " + gemmi::trim_str(error.what()), kRemedy);
+    throw InputError(path, "cannot be read as a model: " + gemmi::trim_str(error.what()), kGiveModel);
   }
 }
 
@@ -106,7 +106,7 @@ std::vector<Atom> read_atoms(const fs::path& path, std::span<const std::string> 
       }
     }
   }
-  if (atoms.empty()) throw InputError(path, "has no atoms other than water and hydrogen", kRemedy);
+  if (atoms.empty()) throw InputError(path, "has no atoms other than water and hydrogen", kGiveModel);
   return atoms;
 }
 

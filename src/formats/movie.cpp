@@ -92,9 +92,9 @@ class MrcMovie final : public RasterMovie {
 
  private:
   void visit_rows(int index, const TiffFile::RowVisitor& visit) const override {
-    constexpr std::size_t kHeaderBytes = 1024, kPieceBytes = std::size_t{1} << 18U;
+    constexpr std::size_t kHeaderBytes = 1024, kFramePiece = std::size_t{1} << 18U;
     const std::size_t height = shape().ny, stride = row_bytes(header_.type, shape().nx),
-                      step = std::max<std::size_t>(kPieceBytes / stride, 1);
+                      step = std::max<std::size_t>(kFramePiece / stride, 1);
     const std::uint64_t start = kHeaderBytes + header_.extended_bytes + index * height * stride;
     std::vector<std::byte> buffer(step * stride);
     for (std::size_t y = 0; y < height; y += step) {

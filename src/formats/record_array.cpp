@@ -20,7 +20,7 @@ namespace {
 constexpr std::size_t kMaxHeaderBytes = std::size_t{4} << 20U;
 constexpr std::uint64_t kMaxFieldBytes = std::uint64_t{1} << 20U;  // in one row
 constexpr std::uint64_t kMaxRows = std::numeric_limits<std::int32_t>::max();
-constexpr const char* kCopyAgain = "Copy the file again, or export it again from CryoSPARC.";
+constexpr const char* kExportAgain = "Copy the file again, or export it again from CryoSPARC.";
 
 /// With brackets for its parentheses, and less Python 2's marks (u'a', 3L), a Python literal is YAML.
 std::string python_to_yaml(std::string_view literal) {
@@ -91,7 +91,7 @@ class RecordArray::Loader {
   }
 
  private:
-  [[noreturn]] void fail(const std::string& cause, const char* remedy = kCopyAgain) const {
+  [[noreturn]] void fail(const std::string& cause, const char* remedy = kExportAgain) const {
     throw InputError(array_.path_, cause, remedy);
   }
 
@@ -232,7 +232,7 @@ std::string_view RecordArray::item_bytes(const RecordField& field, std::size_t r
   if (item >= field.count) {
     throw InputError(path_,
                      "its field " + field.name + " has only " + std::to_string(field.count) + " values a row",
-                     kCopyAgain);
+                     kExportAgain);
   }
   return {bytes_.data() + field.offset + row * field.stride + item * field.item_bytes, field.item_bytes};
 }
@@ -249,7 +249,7 @@ std::uint64_t RecordArray::bits(const RecordField& field, std::size_t row, std::
 
 std::uint64_t RecordArray::whole(const RecordField& field, std::size_t row, std::size_t item) const {
   if (field.kind == 'f' || field.is_text()) {
-    throw InputError(path_, "its field " + field.name + " does not hold whole numbers", kCopyAgain);
+    throw InputError(path_, "its field " + field.name + " does not hold whole numbers", kExportAgain);
   }
   return bits(field, row, item);
 }
@@ -276,7 +276,7 @@ std::string RecordArray::text(const RecordField& field, std::size_t row, std::si
     case 'O': {
       const std::uint64_t start = bits(field, row, item), end = heap_.find('\0', start);
       if (end != std::string::npos) return heap_.substr(start, end - start);
-      throw InputError(path_, "is truncated: the text of " + field.name + " lies past its end", kCopyAgain);
+      throw InputError(path_, "is truncated: the text of " + field.name + " lies past its end", kExportAgain);
     }
     case 'f': {
       const double value = number(field, row, item);

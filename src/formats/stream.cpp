@@ -34,7 +34,7 @@ namespace {
 
 using namespace std::string_view_literals;
 
-constexpr std::size_t kPieceBytes = std::size_t{1} << 18U;
+constexpr std::size_t kStreamPiece = std::size_t{1} << 18U;
 
 // zlib, bzip2 and liblzma name their fields alike.
 template <class Stream, class Step>
@@ -42,7 +42,7 @@ auto run(Stream& stream, std::span<char>& in, std::span<char>& out, Step step) {
   stream.next_in = reinterpret_cast<decltype(stream.next_in)>(in.data());
   stream.avail_in = static_cast<unsigned>(in.size());
   stream.next_out = reinterpret_cast<decltype(stream.next_out)>(out.data());
-  const std::size_t room = std::min(out.size(), kPieceBytes);
+  const std::size_t room = std::min(out.size(), kStreamPiece);
   stream.avail_out = static_cast<unsigned>(room);
   const auto code = step();
   in = in.last(stream.avail_in);
@@ -176,7 +176,7 @@ std::size_t InputStream::read_stored(std::span<char> bytes) {
 
 bool InputStream::has_packed_bytes() {
   if (unused_.empty()) {
-    packed_.resize(kPieceBytes);
+    packed_.resize(kStreamPiece);
     unused_ = std::span(packed_).first(read_stored(packed_));
   }
   return !unused_.empty();
@@ -214,7 +214,7 @@ std::string InputStream::read(std::size_t count) {
   std::string bytes;
   bytes.reserve(std::min<std::uint64_t>(count, bytes_left().value_or(0)));
   while (bytes.size() < count) {
-    const std::size_t start = bytes.size(), wanted = std::min(count - start, kPieceBytes);
+    const std::size_t start = bytes.size(), wanted = std::min(count - start, kStreamPiece);
     bytes.resize(start + wanted);
     bytes.resize(start + read(std::span(bytes).subspan(start)));
     if (bytes.size() < start + wanted) break;
@@ -248,7 +248,7 @@ void TextStream::append_utf16(std::string_view piece, std::string& text) {
 }
 
 bool TextStream::read_more(std::string& text) {
-  piece_.resize(kPieceBytes);
+  piece_.resize(kStreamPiece);
   std::string_view piece(piece_.data(), stream_.read(piece_));
   if (piece.empty()) return false;
   if (encoding_ == Encoding::kUnknown) detect_encoding(piece);

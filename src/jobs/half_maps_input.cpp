@@ -10,7 +10,7 @@
 namespace frazil {
 namespace {
 
-constexpr int kSmallestBox = 16;
+constexpr int kSmallestHalfMap = 16;
 
 int longest_side(Shape shape) {
   return std::max({shape.nx, shape.ny, shape.nz});
@@ -28,9 +28,9 @@ std::string grid_text(const MrcHeader& header) {
 void check_grids(const MrcReader& a, const MrcReader& b, bool pixel_size_given) {
   const MrcHeader &header = a.header(), &other = b.header();
   const auto [nx, ny, nz] = header.shape();
-  if (std::min({nx, ny, nz}) < kSmallestBox) {
+  if (std::min({nx, ny, nz}) < kSmallestHalfMap) {
     throw InputError(a.path().string(), "it has only " + grid_text(header),
-                     formatted("Give a 3D half map of at least {} voxels each way.", kSmallestBox));
+                     formatted("Give a 3D half map of at least {} voxels each way.", kSmallestHalfMap));
   }
   if (header.shape() != other.shape() ||
       (!pixel_size_given && differ(header.pixel_size(), other.pixel_size()))) {

@@ -13,7 +13,6 @@ namespace frazil::cuda {
 namespace {
 
 constexpr const char* kLibrary = "libcuda.so.1";
-constexpr const char* kAskDoctor = "Run `frazil doctor` on this machine, or use --device cpu.";
 /// Older ones lack some of the entry points.
 constexpr int kOldestDriver = 11000;
 

@@ -17,6 +17,7 @@ using Address = std::uint64_t;
 
 inline constexpr Result kOutOfMemory = 2, kNotFound = 500, kNotReady = 600;
 inline constexpr unsigned kUntimedEvent = 2;
+inline constexpr const char* kAskDoctor = "Run `frazil doctor` on this machine, or use --device cpu.";
 
 /// The entry points. Each is looked up by its exact versioned name, which every driver from 450 on has.
 struct Driver {

@@ -13,8 +13,6 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr const char* kAskDoctor = "Run `frazil doctor` on this machine, or use --device cpu.";
-
 GpuInfo find_gpu(const std::string& uuid) {
   constexpr Result kNoDevice = 100;
   for (GpuInfo& gpu : list_gpus()) {

@@ -10,7 +10,6 @@ namespace {
 
 using Gpus = std::vector<VisibleGpu>;
 
-constexpr int kNoDevice = 100;
 constexpr double kPatience = 600;
 /// Of a worker, by GPUs that had just let the self-test in. More mean that they are not merely busy.
 constexpr int kMostRefusals = 3;

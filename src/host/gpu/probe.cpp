@@ -4,12 +4,11 @@
 #include <sstream>
 
 #include "host/gpu/probe_answer.hpp"
+#include "host/gpu/system.hpp"
 
 namespace frazil {
 namespace {
 
-constexpr const char* kDriverLibrary = "libcuda.so.1";
-constexpr int kNoDevice = 100;
 /// NVML is only an aid, so it is not given as long as the driver.
 constexpr double kNvmlSeconds = 20;
 

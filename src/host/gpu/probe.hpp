@@ -19,6 +19,9 @@ namespace frazil {
 /// Those children are started as `frazil --gpu-probe QUESTION [UUID] DESCRIPTOR`.
 inline constexpr std::string_view kGpuProbeFlag = "--gpu-probe";
 
+/// The driver's error code.
+inline constexpr int kNoDevice = 100;
+
 /// Seconds for each child: FRAZIL_GPU_TIMEOUT, or 60. Throws InputError if that is no positive number.
 double gpu_time_limit();
 

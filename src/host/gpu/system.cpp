@@ -19,8 +19,6 @@
 namespace frazil {
 namespace {
 
-constexpr const char* kDriverLibrary = "libcuda.so.1";
-
 /// NVIDIA numbers its chips family by family.
 int architecture_of(long pci_device) {
   // clang-format off

@@ -7,6 +7,8 @@
 
 namespace frazil {
 
+inline constexpr const char* kDriverLibrary = "libcuda.so.1";
+
 /// "/", or the folder that FRAZIL_SYSTEM_ROOT names, in which tests lay out another machine's /proc and /sys.
 std::string system_root();
 

@@ -11,7 +11,7 @@
 namespace frazil {
 namespace {
 
-constexpr int kWidth = 384, kHeight = 256;
+constexpr int kKeyWidth = 384, kKeyHeight = 256;
 
 /// What lies between the first `start` and the next `end`, after which `text` then begins.
 std::string_view take_between(std::string_view& text, std::string_view start, std::string_view end) {
@@ -57,15 +57,15 @@ std::string montage(std::string_view gallery) {
     GreyImage image = decoded(take_between(gallery, "data:image/png;base64,", "\""));
     if (image.pixels.empty()) break;
     // Small particles make a pattern, but one micrograph tells more than six.
-    const bool is_large = image.width > kWidth * 2 / 3;
+    const bool is_large = image.width > kKeyWidth * 2 / 3;
     images.push_back(std::move(image));
     if (is_large) break;
   }
   if (images.empty()) return "";
   const int rows = images.size() >= kMost ? 3 : 1 + int{images.size() >= 6};
   const int columns = rows > 1 ? rows + 1 : std::min(2, static_cast<int>(images.size()));
-  GreyImage page{kWidth, kHeight, std::vector<std::uint8_t>(std::size_t{kWidth} * kHeight, 24)};
-  const int width = kWidth / columns, height = kHeight / rows;
+  GreyImage page{kKeyWidth, kKeyHeight, std::vector<std::uint8_t>(std::size_t{kKeyWidth} * kKeyHeight, 24)};
+  const int width = kKeyWidth / columns, height = kKeyHeight / rows;
   for (int i = 0; i < rows * columns; ++i)
     paste(images[i], page, i % columns * width, i / columns * height, width, height);
   return encode_png(page.width, page.height, page.pixels);

@@ -18,7 +18,7 @@ namespace {
 
 constexpr std::size_t kSampleSize = 2000;
 /// The mean image is made to this many periods across the box.
-constexpr int kCycles = 16;
+constexpr int kSurveyCycles = 16;
 
 void warn_of_copies(const Workbench& bench, const ParticleSet& set) {
   constexpr std::size_t kCompared = 100;
@@ -81,9 +81,9 @@ Survey survey_particles(const Workbench& bench, const ParticleSet& set) {
   warn_of_copies(bench, set);
   const OpticsGroup& optics = finest_group(set);
   const double extent = optics.box * optics.pixel_size;
-  const int box = 3 * kCycles;
+  const int box = 3 * kSurveyCycles;
   const FourierGrid grid{Shape::square(box), extent / box, 2 * box,
-                         std::min(kCycles / extent, 0.5 / optics.pixel_size)};
+                         std::min(kSurveyCycles / extent, 0.5 / optics.pixel_size)};
   // Whatever its size, a centred particle has more density under this bump than round it.
   const Volume bump = spherical_mask(grid.shape, grid.pixel_size, 0.1 * extent, 0.35 * extent);
   survey.contrast = judge_contrast(bench, set, survey.noise, bump, grid);

@@ -12,7 +12,7 @@ constexpr int kSectors = 24;
 constexpr double kLargestAstigmatism = 6000, kUsualAstigmatism = 400;
 constexpr int kMostAstigmatismSteps = 32;
 /// Radians of 2χ at the band's end.
-constexpr double kStep = 0.7;
+constexpr double kScanStep = 0.7;
 /// Å. The first is for faint rings, a high defocus or a strong tilt; the last for a low defocus.
 constexpr std::array kBandEnds{11.0, 7.5, 5.0};
 
@@ -49,7 +49,7 @@ struct SectorSums {
 RingPhase scan_band(const RingProblem& problem, const SectorSums& sectors, int end, double lowest,
                     double highest) {
   const RingLayout& layout = problem.layout();
-  const double step = kStep / (2 * square(layout.frequency(end)));  // of RingPhase::mean
+  const double step = kScanStep / (2 * square(layout.frequency(end)));  // of RingPhase::mean
   const double step_defocus = step / problem.per_defocus;
   const int reach = std::min(kMostAstigmatismSteps, static_cast<int>(kLargestAstigmatism / step_defocus));
   const int first = static_cast<int>(std::ceil(lowest / step_defocus)) - reach;

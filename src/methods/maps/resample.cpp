@@ -11,9 +11,9 @@
 namespace frazil {
 namespace {
 
-using Matrix = Eigen::Matrix<float, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
-using MatrixView = Eigen::Map<Matrix, Eigen::Unaligned, Eigen::OuterStride<>>;
-using ConstMatrixView = Eigen::Map<const Matrix, Eigen::Unaligned, Eigen::OuterStride<>>;
+using Weights = Eigen::Matrix<float, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
+using MatrixView = Eigen::Map<Weights, Eigen::Unaligned, Eigen::OuterStride<>>;
+using ConstMatrixView = Eigen::Map<const Weights, Eigen::Unaligned, Eigen::OuterStride<>>;
 
 Shape shape_like(Shape original, int box) {
   return original.nz == 1 ? Shape::square(box) : Shape::cube(box);
@@ -26,10 +26,10 @@ bool same_length(double a, double b) {
 
 /// The matrix that takes one axis to samples `step` old pixels apart, with no frequency that either grid
 /// lacks.
-Matrix sinc_weights(int from, int to, double step) {
+Weights sinc_weights(int from, int to, double step) {
   const double band = std::min(1.0, 1 / step);
   const int from_centre = from / 2, to_centre = to / 2;
-  Matrix weights = Matrix::Zero(to, from);
+  Weights weights = Weights::Zero(to, from);
   for (int j = 0; j < to; ++j) {
     const double position = (j - to_centre) * step + from_centre;
     if (position < -0.5 || position > from - 0.5) continue;
@@ -47,26 +47,26 @@ Matrix sinc_weights(int from, int to, double step) {
 Volume resample(const Volume& map, Vec3 voxel_size, int box, double pixel_size) {
   const Shape from = map.shape();
   const float background = mean_of_faces(map);  // A step down to zero at the faces would ring.
-  const Matrix along_x = sinc_weights(from.nx, box, pixel_size / voxel_size.x).transpose();
-  const Matrix along_y = sinc_weights(from.ny, box, pixel_size / voxel_size.y);
+  const Weights along_x = sinc_weights(from.nx, box, pixel_size / voxel_size.x).transpose();
+  const Weights along_y = sinc_weights(from.ny, box, pixel_size / voxel_size.y);
 
   Volume sections({box, box, from.nz}, pixel_size);
   parallel_for(from.nz, [&](std::size_t section) {
     const int z = static_cast<int>(section);
-    const Matrix source = ConstMatrixView(map.row(0, z), from.ny, from.nx, from.nx).array() - background;
-    const Matrix rows = source * along_x;
-    const Matrix resampled = along_y * rows;
+    const Weights source = ConstMatrixView(map.row(0, z), from.ny, from.nx, from.nx).array() - background;
+    const Weights rows = source * along_x;
+    const Weights resampled = along_y * rows;
     MatrixView(sections.row(0, z), box, box, box) = resampled.array() + background;
   });
   if (from.nz == 1) return sections;
 
-  const Matrix along_z = sinc_weights(from.nz, box, pixel_size / voxel_size.z);
+  const Weights along_z = sinc_weights(from.nz, box, pixel_size / voxel_size.z);
   const Eigen::Index stride = Eigen::Index{box} * box;
   Volume result(Shape::cube(box), pixel_size);
   parallel_for(box, [&](std::size_t row) {
     const int y = static_cast<int>(row);
-    const Matrix source = ConstMatrixView(sections.row(y), from.nz, box, stride).array() - background;
-    const Matrix resampled = along_z * source;
+    const Weights source = ConstMatrixView(sections.row(y), from.nz, box, stride).array() - background;
+    const Weights resampled = along_z * source;
     MatrixView(result.row(y), box, box, stride) = resampled.array() + background;
   });
   return result;

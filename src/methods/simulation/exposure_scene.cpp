@@ -7,7 +7,7 @@ namespace frazil {
 namespace {
 
 // Each part of a scene has its own stream, so that a flag changes only what it names.
-enum Stream : std::uint8_t {
+enum SceneStream : std::uint8_t {
   kOpticsStream = 32,
   kTiltStream,
   kDirtStream,
@@ -148,7 +148,7 @@ int standard_particle_count(const ExposureSettings& settings, double diameter) {
 
 ExposureScene draw_exposure_scene(const ExposureSettings& settings, double diameter, std::size_t index) {
   const SimulationSettings& common = settings.common;
-  const auto stream = [&](Stream part) { return Random({common.seed, part, index}); };
+  const auto stream = [&](SceneStream part) { return Random({common.seed, part, index}); };
   ExposureScene scene;
   Random random = stream(kOpticsStream);
   scene.uid = random.bits();

@@ -9,7 +9,7 @@
 namespace frazil {
 namespace {
 
-enum Stream : std::uint8_t { kCameraStream = 48, kIceStream, kCountStream };
+enum ExposureStream : std::uint8_t { kCameraStream = 48, kIceStream, kCountStream };
 
 constexpr int kStages = 8;
 constexpr int kStepsPerCycle = 4096;  // of the table of mixes, for one cycle a pixel
