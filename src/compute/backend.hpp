@@ -176,6 +176,12 @@ class Backend {
   virtual void insert(const ImageBatch& batch, std::span<const Placement> placements,
                       std::span<Accumulator* const> accumulators) = 0;
 
+  /// The same for images that the host has changed, such as residuals. They are laid out as
+  /// ImageBatch::values().
+  virtual void insert_values(Array<float> values, const SliceLayout& layout,
+                             std::span<const Placement> placements,
+                             std::span<Accumulator* const> accumulators) = 0;
+
   /// scale·P at the layout's pixels, as far as the reference reaches, and 0 beyond: a section for each
   /// placement, whose rows are the real and imaginary parts. A placement's image is ignored.
   virtual Array<float> slices(References references, std::span<const Placement> placements,

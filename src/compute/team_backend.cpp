@@ -195,6 +195,13 @@ class TeamBackend final : public Backend {
     });
   }
 
+  void insert_values(Array<float> values, const SliceLayout& layout, std::span<const Placement> placements,
+                     std::span<Accumulator* const> accumulators) override {
+    std::vector<Accumulator*> parts;
+    for (Accumulator* one : accumulators) parts.push_back(&static_cast<TeamAccumulator*>(one)->part(0));
+    member(0).insert_values(std::move(values), layout, placements, parts);
+  }
+
   Array<float> slices(References references, std::span<const Placement> placements,
                       const SliceLayout& layout) override {
     return member(0).slices(references_of(references, 0), placements, layout);

@@ -380,6 +380,25 @@ TEST_P(Conformance, PremultipliedImagesAreWeightedAsIfTheyWereNot) {
   EXPECT_LT(relative_error(batch->shell_power(0), shell_means(scene.plain_images[0], restored)), 1e-4);
 }
 
+TEST_P(Conformance, ValuesFromTheHostAreInsertedAsTheirBatchIs) {
+  const Scene scene(aberrated_optics(), 1);
+  const auto direct = scene.backend->make_accumulator(scene.grid),
+             changed = scene.backend->make_accumulator(scene.grid);
+  scene.backend->insert(*scene.batch, scene.truth, std::array{direct.get()});
+  Array<float> values = scene.batch->values();
+  for (int image = 0; image < values.shape().nz; ++image) {
+    for (float& value : values.section(image).first(2 * std::size_t(values.shape().nx))) value *= -2;
+  }
+  scene.backend->insert_values(std::move(values), scene.layout, scene.truth, std::array{changed.get()});
+  const auto solved = [&](Accumulator& sums) {
+    sums.complete({});
+    return sums.solve(std::vector(sums.shell_weights().size(), 1 / scene.noise[5]));
+  };
+  Volume expected = solved(*direct);
+  for (float& value : expected) value *= -2;
+  EXPECT_LT(relative_error(solved(*changed), expected), 1e-5);
+}
+
 TEST_P(Conformance, InsertionDoesNotDependOnTheThreads) {
   const Scene scene(ordinary_optics(), 1);
   const int threads = thread_count();

@@ -101,6 +101,11 @@ class CpuBackend final : public Backend {
     insert_slices(own(batch), placements, accumulators);
   }
 
+  void insert_values(Array<float> values, const SliceLayout& layout, std::span<const Placement> placements,
+                     std::span<Accumulator* const> accumulators) override {
+    insert_slices(CpuBatch(std::move(values), layout), placements, accumulators);
+  }
+
   Array<float> slices(References references, std::span<const Placement> placements,
                       const SliceLayout& layout) override {
     Array<float> values({layout.size(), 2, static_cast<int>(placements.size())});

@@ -9,6 +9,8 @@ class CpuBatch final : public ImageBatch {
  public:
   CpuBatch(const ParticleSource& source, std::span<const ImageRequest> images, const SliceLayout& layout,
            std::span<const double> noise);
+  /// Only for inserting.
+  CpuBatch(Array<float> values, const SliceLayout& layout) : layout_(layout), values_(std::move(values)) {}
 
   std::vector<float> shell_power(int image) const override;
   const Array<float>& values() const override { return values_; }

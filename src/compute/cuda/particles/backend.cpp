@@ -63,6 +63,12 @@ class GpuBackend final : public Backend {
     insert_slices(queues_->work, own(batch), placements, accumulators);
   }
 
+  void insert_values(Array<float> values, const SliceLayout& layout, std::span<const Placement> placements,
+                     std::span<Accumulator* const> accumulators) override {
+    const std::scoped_lock lock(queues_->mutex);
+    insert_slices(queues_->work, GpuBatch(queues_, values, layout), placements, accumulators);
+  }
+
   Array<float> slices(References references, std::span<const Placement> placements,
                       const SliceLayout& layout) override {
     const std::scoped_lock lock(queues_->mutex);

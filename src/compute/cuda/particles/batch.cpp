@@ -28,6 +28,21 @@ GpuBatch::GpuBatch(std::shared_ptr<Queues> queues, const ParticleSource& source,
   for (std::size_t image = 0; image < images.size(); ++image) limit_power(image);
 }
 
+GpuBatch::GpuBatch(std::shared_ptr<Queues> queues, const Array<float>& values, const SliceLayout& layout)
+    : queues_(std::move(queues)),
+      layout_(queues_->work, layout),
+      values_(queues_->work.allocate<SliceValue>(values.size() / 3)) {
+  const std::size_t size = layout.size();
+  queues_->work.upload_made(values_.data(), values.shape().nz, size,
+                            [&](std::size_t from, std::span<SliceValue> some) {
+                              parallel_for(some.size() / size, [&](std::size_t image) {
+                                const float* re = values.row(0, static_cast<int>(from + image));
+                                for (std::size_t i = 0; i < size; ++i)
+                                  some[image * size + i] = {re[i], re[size + i], re[2 * size + i], 0};
+                              });
+                            });
+}
+
 void GpuBatch::load(const ParticleSource& source, std::span<const ImageRequest> images,
                     Ptr<const float> precision, std::size_t first) {
   Stream &work = queues_->work, &loading = queues_->loading;

@@ -12,6 +12,8 @@ class GpuBatch final : public ImageBatch {
  public:
   GpuBatch(std::shared_ptr<Queues> queues, const ParticleSource& source, std::span<const ImageRequest> images,
            const SliceLayout& layout, std::span<const double> noise);
+  /// Only for inserting.
+  GpuBatch(std::shared_ptr<Queues> queues, const Array<float>& values, const SliceLayout& layout);
 
   std::vector<float> shell_power(int image) const override { return power_[image]; }
   const Array<float>& values() const override;
