@@ -78,12 +78,15 @@ void write_domain(Job& job, const ParticleSimulation& simulation, const Column& 
   const LooseDomain& domain = *simulation.domain();
   ParticleSet set = simulation.truth();
   std::vector<double> angles;
+  std::vector<std::int64_t> present;
   for (Particle& particle : set.particles) {
     angles.push_back(simulation.swing(particle));
+    present.push_back(simulation.has_domain(particle) ? 1 : 0);
     particle.pose = domain.swung(particle.pose, angles.back());
   }
   ParticleTable table = truth_table(simulation, set, names);
   table.rows.set_numbers("frazilTrueSwing", angles);
+  table.rows.set_integers("frazilTrueOccupancy", present);
   write_particle_table(job.output("domain_truth"), table);
   const Volume map = simulation.truth_map(domain.moving());
   write_volume(job.output("domain_map"), map);
@@ -129,19 +132,19 @@ void report_simulation(Job& job, const ParticleSimulation& simulation, const Vol
 }  // namespace
 
 std::vector<Output> simulation_outputs() {
-  return {
-      {"particles", DataKind::kParticles, "particles.star",
-       "The images with their CTFs and half sets, but no poses."},
-      {"truth", DataKind::kParticles, "truth.star",
-       "Each particle's true pose, contrast, and content or position."},
-      {"truth_map", DataKind::kMap, "truth.mrc", "The true map, with the B-factor, on the images' grid."},
-      {"stacks", DataKind::kImages, "stacks/", "One stack for each optics group."},
-      {"posed", DataKind::kParticles, "posed.star",
-       "The true poses, with the optics and defoci of particles.star."},
-      {"domain_truth", DataKind::kParticles, "domain_truth.star", "The poses and angles of a loose domain."},
-      {"domain_map", DataKind::kMap, "domain.mrc", "The true map of that domain alone."},
-      {"domain_mask", DataKind::kMask, "domain_mask.mrc", "A soft mask round it."},
-      {"rest_mask", DataKind::kMask, "rest_mask.mrc", "A soft mask round the rest of the specimen."}};
+  return {{"particles", DataKind::kParticles, "particles.star",
+           "The images with their CTFs and half sets, but no poses."},
+          {"truth", DataKind::kParticles, "truth.star",
+           "Each particle's true pose, contrast, and content or position."},
+          {"truth_map", DataKind::kMap, "truth.mrc", "The true map, with the B-factor, on the images' grid."},
+          {"stacks", DataKind::kImages, "stacks/", "One stack for each optics group."},
+          {"posed", DataKind::kParticles, "posed.star",
+           "The true poses, with the optics and defoci of particles.star."},
+          {"domain_truth", DataKind::kParticles, "domain_truth.star",
+           "The poses and angles of a loose domain, and which particles have it."},
+          {"domain_map", DataKind::kMap, "domain.mrc", "The true map of that domain alone."},
+          {"domain_mask", DataKind::kMask, "domain_mask.mrc", "A soft mask round it."},
+          {"rest_mask", DataKind::kMask, "rest_mask.mrc", "A soft mask round the rest of the specimen."}};
 }
 
 void write_simulation(Job& job, const ParticleSimulation& simulation, PixelType type) {

@@ -21,7 +21,8 @@ enum Stream : std::uint8_t {
   kCalibrationStream,
   kMicelleStream,
   kSwingStream,
-  kDefocusStream
+  kDefocusStream,
+  kOccupancyStream
 };
 
 OpticsGroup make_optics(const SimulationSettings& settings, int group) {
@@ -175,7 +176,7 @@ Volume ParticleSimulation::render(const Particle& particle, ImageContent content
   } else if (content != ImageContent::kIce) {
     const bool swings = domain_ && content == ImageContent::kParticle;
     subjects.push_back({swings ? &domain_->rest() : &shown, particle.pose, response.gain});
-    if (swings)
+    if (swings && has_domain(particle))
       subjects.push_back({&domain_->moving(), domain_->swung(particle.pose, swing(particle)), response.gain});
     // In a tight box it stands further out, since two particles cannot overlap.
     const double distance = std::max(settings_.box * settings_.pixel_size / 2, 0.9 * shown.diameter);
@@ -193,7 +194,15 @@ Volume ParticleSimulation::render(const Particle& particle, ImageContent content
 }
 
 double ParticleSimulation::swing(const Particle& particle) const {
-  return std::sqrt(3.0) * settings_.imperfections.swing * Random({kSwingStream, particle.uid}).uniform(-1, 1);
+  const Imperfections& flaws = settings_.imperfections;
+  Random random({kSwingStream, particle.uid});
+  if (flaws.states < 2) return std::sqrt(3.0) * flaws.swing * random.uniform(-1, 1);
+  const double state = static_cast<double>(random.below(flaws.states)) - (flaws.states - 1) / 2.0;
+  return flaws.swing * state * std::sqrt(12 / (square(flaws.states) - 1.0));
+}
+
+bool ParticleSimulation::has_domain(const Particle& particle) const {
+  return Random({kOccupancyStream, particle.uid}).uniform() < settings_.imperfections.occupancy;
 }
 
 ParticleSet ParticleSimulation::nominal() const {

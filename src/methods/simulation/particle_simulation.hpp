@@ -16,6 +16,8 @@ struct Imperfections {
   bool micelle = false;
   double domain_share = 0;   ///< of the weight, in a LooseDomain
   double swing = 0;          ///< degrees RMS; the domain's angle is uniform
+  int states = 0;            ///< if 2 or more, the angle takes only so many values, evenly spaced
+  double occupancy = 1;      ///< the share of particles that have the domain
   double defocus_error = 0;  ///< Å RMS, in what a user is told
   Vec2 beam_tilt_mrad = {};
   std::vector<double> odd_zernike = {}, even_zernike = {};
@@ -69,6 +71,7 @@ class ParticleSimulation : public ParticleSource {
   const std::optional<LooseDomain>& domain() const { return domain_; }
   /// The angle of a particle's domain, in degrees.
   double swing(const Particle& particle) const;
+  bool has_domain(const Particle& particle) const;
   ImageContent content(std::size_t index) const { return contents_[index]; }
   /// On the first group's grid and grey scale, with the B-factor: its sum along a view, times the CTF, is an
   /// image.
