@@ -250,6 +250,49 @@ schemas:
     score: Measured[] -- Of 50,000 picks at most, evenly spread.
     power: Measured[]
 
+  SetAside: { name: string, reason: string }
+  LivePoint:
+    time: number -- Seconds since 1970.
+    job: string
+    resolution: number
+    particles: integer
+    movies: integer
+  Live:
+    phase: starting|watching|paused|finishing|finished|stopped
+    watch: string
+    problem: string|null -- What holds it up, such as a gain that has not come.
+    activity: string|null -- The job that classifies or refines.
+    revision: integer -- Changes when the list of movies does.
+    movies: integer -- Those that are corrected and fitted.
+    accepted: integer
+    rejected: integer
+    set_aside: SetAside[] -- The last 100 files that could not be used.
+    backlog: integer -- Movies that have been found, and wait.
+    unpicked: integer -- Accepted micrographs that wait to be picked, or picked again.
+    particles: integer
+    rate: number|null -- Movies an hour, lately.
+    newest: integer|null -- The row of the latest movie.
+    diameter: number|null
+    picking: string -- The word blobs, or the job whose map or classes are the templates.
+    classes: string|null -- The latest 2D classification.
+    map: string|null -- The latest refinement.
+    history: LivePoint[]
+    paused: boolean
+    finishing: boolean
+    settings: Scalar{}
+    parameters: Parameter[] -- The declarations of the settings.
+  LiveChange:
+    settings?: Setting{} -- Those to change. Null takes one back to its default.
+    paused?: boolean
+    finish?: boolean -- Takes what has arrived, and refines a last time.
+  LiveMovies:
+    revision: integer
+    names: string[] -- Below the watched folder.
+    times: number[] -- When each was done, in seconds since 1970.
+    rejections: string[] -- Empty for one that is accepted.
+    particles: Measured[] -- Null until it is picked.
+    measures: Measure[]
+
   Stock: { what: string, size: number, used: number, bytes: boolean }
   Host: { name: string|null, problem: string|null, resources: "Stock[]" }
   Lane: { name: string, kind: string, hosts: "Host[]" }
@@ -546,7 +589,7 @@ routes:
     summary: Gives it binned by a whole factor, with its first row at the bottom.
     access: viewer
     pool: slow
-    query:
+    query: &view
       size?: integer(32..4096) -- The most pixels on a side; 1,024 by default.
       blur?: number(0..200) -- The standard deviation in Å.
       v?: string(..100)
@@ -557,6 +600,42 @@ routes:
     access: viewer
     pool: slow
     answer: PickSample
+
+  - id: listLive
+    route: GET /projects/{project}/live
+    summary: Lists the live sessions by their jobs. One whose folder is the project's own is called top.
+    access: viewer
+    answer: string[]
+  - id: getLive
+    route: GET /projects/{project}/live/{session}
+    summary: Says how a live session stands.
+    access: viewer
+    answer: Live
+  - id: steerLive
+    route: PATCH /projects/{project}/live/{session}
+    summary: Changes a session's thresholds or picking, for earlier movies too, or pauses, resumes or finishes it.
+    access: editor
+    body: LiveChange
+    answer: Live
+  - id: listLiveMovies
+    route: GET /projects/{project}/live/{session}/movies
+    summary: Lists a session's movies, with the measures of their quality.
+    access: viewer
+    pool: slow
+    answer: LiveMovies
+  - id: getLiveMovie
+    route: GET /projects/{project}/live/{session}/movies/{row}
+    summary: Describes the micrograph of one of those, counting from 0, with its picks.
+    access: viewer
+    pool: slow
+    answer: Micrograph
+  - id: getLiveMoviePicture
+    route: GET /projects/{project}/live/{session}/movies/{row}/picture
+    summary: Gives it binned by a whole factor, with its first row at the bottom.
+    access: viewer
+    pool: slow
+    query: *view
+    gives: [image/png]
 
   - { id: getQueue, route: GET /queue, summary: Shows the queue and the lanes., access: user, answer: Queue }
   - id: enableGpu
