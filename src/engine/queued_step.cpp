@@ -10,7 +10,7 @@
 
 namespace frazil {
 
-JobRecord run_queued_step(Job& workflow, const Project& project, int number, const Order& order,
+JobRecord run_queued_step(Checkpoints& workflow, const Project& project, int number, const Order& order,
                           const EventObserver& observer, const Checkpoints::Transfer& state) {
   using namespace std::chrono_literals;
   const std::filesystem::path folder = project.folder_of(number);
@@ -44,7 +44,7 @@ JobRecord run_queued_step(Job& workflow, const Project& project, int number, con
     if (!reason.empty() && std::exchange(waiting_for, reason) != reason)
       observer(StepEvent{"Waiting for " + reason});
     try {
-      if (workflow.checkpoints().due()) workflow.checkpoints().save(state);
+      if (workflow.due()) workflow.save(state);
     } catch (const Stopped&) {
       stop_job(project, {}, number, StopKind::kCancel);
       throw;

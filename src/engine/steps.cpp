@@ -64,14 +64,6 @@ class Relay {
   std::uint64_t done_ = 0;
 };
 
-[[noreturn]] void throw_failure(const Step& step) {
-  if (!step.record.failure) throw Stopped();
-  const Failure& failure = *step.record.failure;
-  const std::string where = " (in " + step.name + ", " + step.record.type + ")";
-  if (failure.bad_input) throw InputError(failure.subject, failure.cause + where, failure.remedy);
-  throw Error(failure.subject, failure.cause + where, failure.remedy);
-}
-
 }  // namespace
 
 double Step::number(std::string_view result) const {
@@ -85,8 +77,49 @@ fs::path Step::output(std::string_view output_name) const {
   return folder / found->file;
 }
 
-Steps::Steps(Job& job) : job_(job), project_(Project::create(job.root())) {
-  job_.checkpoints().restore([&](Archive& archive) { archive(numbers_); });
+void throw_failure(const Step& step) {
+  if (!step.record.failure) throw Stopped();
+  const Failure& failure = *step.record.failure;
+  const std::string where = " (in " + step.name + ", " + step.record.type + ")";
+  if (failure.bad_input) throw InputError(failure.subject, failure.cause + where, failure.remedy);
+  throw Error(failure.subject, failure.cause + where, failure.remedy);
+}
+
+JobRequest step_job_request(const Job& workflow, const Project& project, const StepRequest& request,
+                            const fs::path& folder) {
+  const JobType& type = find_job_type(job_types(), request.type);
+  JobTexts texts{.parameters = {}, .inputs = {}, .command = {"frazil", type.name}};
+  for (const auto& [name, sources] : request.inputs) {
+    texts.command.push_back("--" + name);
+    for (const std::string& source : sources) {
+      const std::string& located = texts.inputs[name].emplace_back(project.locate(source));
+      texts.command.push_back(workflow.table_path(located));
+    }
+  }
+  for (const auto& [name, value] : request.parameters) {
+    texts.parameters[name] = value.exact_text();
+    texts.command.push_back("--" + name);
+    if (value == Value(false)) texts.command.back() += "=no";
+    if (!std::holds_alternative<bool>(value.variant())) texts.command.push_back(value.exact_text());
+  }
+  const JobRecord& own = workflow.record();
+  if (own.seed != 1) texts.command.insert(texts.command.end(), {"--seed", std::to_string(own.seed)});
+  JobRequest result = make_request(type, texts);
+  result.folder = folder;
+  result.record.root = project.root();
+  result.record.seed = own.seed;
+  result.record.threads = own.threads;
+  result.record.memory_budget = own.memory_budget;
+  result.record.stall_timeout = own.stall_timeout;
+  result.record.requested = own.requested;
+  result.record.fence = own.fence;
+  result.record.cache = own.cache;
+  result.record.cache_quota = own.cache_quota;
+  return result;
+}
+
+Steps::Steps(Job& job, Checkpoints& checkpoints) : job_(job), checkpoints_(checkpoints), project_(Project::create(job.root())) {
+  checkpoints_.restore([&](Archive& archive) { archive(numbers_); });
 }
 
 bool Steps::next_was(std::string_view type) const {
@@ -98,41 +131,9 @@ bool Steps::next_was(std::string_view type) const {
 int Steps::next_number() {
   if (steps_.size() == numbers_.size()) {
     numbers_.push_back(project_.claim_job());
-    job_.checkpoints().save([&](Archive& archive) { archive(numbers_); });
+    checkpoints_.save([&](Archive& archive) { archive(numbers_); });
   }
   return numbers_[steps_.size()];
-}
-
-JobRequest Steps::to_job_request(const JobType& type, const StepRequest& request, int number) const {
-  JobTexts texts{.parameters = {}, .inputs = {}, .command = {"frazil", type.name}};
-  for (const auto& [name, sources] : request.inputs) {
-    texts.command.push_back("--" + name);
-    for (const std::string& source : sources) {
-      const std::string& located = texts.inputs[name].emplace_back(project_.locate(source));
-      texts.command.push_back(job_.table_path(located));
-    }
-  }
-  for (const auto& [name, value] : request.parameters) {
-    texts.parameters[name] = value.exact_text();
-    texts.command.push_back("--" + name);
-    if (value == Value(false)) texts.command.back() += "=no";
-    if (!std::holds_alternative<bool>(value.variant())) texts.command.push_back(value.exact_text());
-  }
-  const JobRecord& own = job_.record();
-  if (own.seed != 1) texts.command.insert(texts.command.end(), {"--seed", std::to_string(own.seed)});
-  JobRequest result = make_request(type, texts);
-  result.folder = project_.job_folder(number);
-  result.record.root = project_.root();
-  result.record.seed = own.seed;
-  result.record.threads = own.threads;
-  result.record.memory_budget = own.memory_budget;
-  result.record.stall_timeout = own.stall_timeout;
-  result.record.requested = own.requested;
-  result.record.fence = own.fence;
-  result.record.cache = own.cache;
-  result.record.cache_quota = own.cache_quota;
-  result.earlier_fallbacks = fallbacks_;
-  return result;
 }
 
 JobRecord Steps::run_now_or_queued(const JobType& type, const JobRequest& request, int number,
@@ -150,15 +151,18 @@ JobRecord Steps::run_now_or_queued(const JobType& type, const JobRequest& reques
   if (order.place.memory > 0) flags["memory"] = gigabytes(order.place.memory);
   if (!own.cache.empty()) flags["cache"] = own.cache;
   if (own.cache_quota > 0) flags["cache-quota"] = gigabytes(own.cache_quota);
-  return run_queued_step(job_, project_, number, order, observer,
+  return run_queued_step(checkpoints_, project_, number, order, observer,
                          [&](Archive& archive) { archive(numbers_); });
 }
 
 Step Steps::attempt(const StepRequest& request) {
   const JobType& type = find_job_type(job_types(), request.type);
+  before_each();
   const int number = next_number();
-  const JobRequest job_request = to_job_request(type, request, number);
+  JobRequest job_request = step_job_request(job_, project_, request, project_.job_folder(number));
+  job_request.earlier_fallbacks = fallbacks_;
   const std::string name = job_name(number);
+  on_start(name + " " + type.name);
   const auto looked_for_gpu = [](const Step& earlier) {
     return find_job_type(job_types(), earlier.record.type).can_use_gpu;
   };
@@ -167,7 +171,7 @@ Step Steps::attempt(const StepRequest& request) {
   Step step{name, job_request.folder, run_now_or_queued(type, job_request, number, relay), request.reason,
             request.otherwise};
   const bool was_refused = step.record.failure && step.record.failure->bad_input;
-  if (was_refused && steps_.empty()) {
+  if (was_refused && steps_.empty() && &checkpoints_ == &job_.checkpoints()) {
     leave_no_trace();
     throw_failure(step);
   }
@@ -176,6 +180,7 @@ Step Steps::attempt(const StepRequest& request) {
   steps_.push_back(step);
   if (!step.is_done() && !was_refused) throw_failure(step);
   job_.progress().note(name + " " + type.name + ". " + step.outcome());
+  after_each(step);
   return step;
 }
 

@@ -4,6 +4,7 @@
 // same decisions, and goes on with the job that was interrupted.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <string>
 #include <vector>
@@ -35,10 +36,23 @@ struct Step {
   std::string outcome() const { return outcome_text(record); }
 };
 
+/// With the workflow's seed, threads, devices and limits.
+JobRequest step_job_request(const Job& workflow, const Project& project, const StepRequest& request,
+                            const std::filesystem::path& folder);
+/// Its own, with the job's name added; Stopped if it has none.
+[[noreturn]] void throw_failure(const Step& step);
+
 class Steps {
  public:
   /// The project is the job's root, which is made one if need be.
-  explicit Steps(Job& job);
+  explicit Steps(Job& job) : Steps(job, job.checkpoints()) {}
+  /// For one of several courses of a workflow, each of which keeps its jobs' numbers in its own `checkpoints`.
+  Steps(Job& job, Checkpoints& checkpoints);
+
+  /// Called before a job gets its number, as it starts, and when it has ended.
+  std::function<void()> before_each = [] {};
+  std::function<void(const std::string& title)> on_start = [](const std::string&) {};
+  std::function<void(const Step&)> after_each = [](const Step&) {};
 
   /// Throws the job's failure, if it has one.
   Step run(const StepRequest& request);
@@ -54,13 +68,13 @@ class Steps {
 
  private:
   int next_number();
-  JobRequest to_job_request(const JobType& type, const StepRequest& request, int number) const;
   JobRecord run_now_or_queued(const JobType& type, const JobRequest& request, int number,
                               const EventObserver& observer);
   void list_as_output(const std::string& file, const std::string& help);
   void leave_no_trace();
 
   Job& job_;
+  Checkpoints& checkpoints_;
   Project project_;
   std::vector<int> numbers_;  ///< of the jobs, those of an earlier run included
   std::vector<Step> steps_;

@@ -22,18 +22,7 @@ constexpr Seconds kTimeToDie = 30s;
 /// One request often arrives twice: `timeout` signals both its child and the whole group.
 constexpr Seconds kSignalEcho = 500ms;
 
-std::atomic<int> stop_signals;
-
-/// Counts the signals that ask for a stop, for as long as it exists.
-struct StopSignalScope {
-  StopSignalScope() {
-    stop_signals = 0;
-    handle_stop_signals([](int /*signal*/) { ++stop_signals; });
-  }
-  StopSignalScope(const StopSignalScope&) = delete;
-  StopSignalScope& operator=(const StopSignalScope&) = delete;
-  ~StopSignalScope() { handle_stop_signals(SIG_DFL); }
-};
+std::atomic<int> stop_signals, stop_signal_scopes;
 
 WorkerEnd natural_end(const ChildEnd& end) {
   const WorkerFate if_exited = end.status == kStoppedStatus ? WorkerFate::kStopped : WorkerFate::kExited;
@@ -113,6 +102,16 @@ WorkerEnd Worker::end_as(WorkerFate fate, std::string cause) {
 }
 
 }  // namespace
+
+StopSignalScope::StopSignalScope() {
+  if (stop_signal_scopes++ > 0) return;
+  stop_signals = 0;
+  handle_stop_signals([](int /*signal*/) { ++stop_signals; });
+}
+
+StopSignalScope::~StopSignalScope() {
+  if (--stop_signal_scopes == 0) handle_stop_signals(SIG_DFL);
+}
 
 WorkerEnd supervise(Seconds stall_timeout, WorkerObserver& observer) {
   const StopSignalScope scope;

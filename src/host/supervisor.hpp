@@ -54,6 +54,15 @@ class WorkerObserver {
   virtual void worker_ended(const WorkerEnd& end, bool will_restart) = 0;
 };
 
+/// Counts the signals that ask for a stop, for as long as it exists. supervise() has its own. Within an outer
+/// one, several threads may supervise at once, and one signal stops all their workers.
+struct StopSignalScope {
+  StopSignalScope();
+  StopSignalScope(const StopSignalScope&) = delete;
+  StopSignalScope& operator=(const StopSignalScope&) = delete;
+  ~StopSignalScope();
+};
+
 /// Returns how the last worker ended. A first SIGINT, SIGTERM or SIGHUP asks the worker to stop, and a second
 /// kills it. If this process dies, or the observer throws, the worker is killed too.
 /// A `stall_timeout` of zero is none.

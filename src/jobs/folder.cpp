@@ -44,7 +44,8 @@ bool is_log_or_hidden(const fs::path& file) {
 
 bool is_kept_by_others(const fs::path& file) {
   const std::string name = file.filename();
-  return name == kNotesFile || name == kStopFile || (name == kQueueFolder && fs::exists(file / "order.json"));
+  return name == kNotesFile || name == kStopFile || name == kSteeringFile ||
+ (name == kQueueFolder && fs::exists(file / "order.json"));
 }
 
 bool is_within(const fs::path& file, const fs::path& place) {
@@ -177,7 +178,8 @@ void JobFolder::remove_unfinished(const std::vector<Output>& outputs) const {
     const auto is_being_written_to = [&](std::string_view name) {
       return file.filename().native().starts_with("." + std::string(name));
     };
-    if (is_unfinished_file(file) && !is_being_written_to(kNotesFile) && !is_being_written_to(kStopFile))
+    if (is_unfinished_file(file) &&
+        std::ranges::none_of(std::array{kNotesFile, kStopFile, kSteeringFile}, is_being_written_to))
       fs::remove(file);
   }
 }

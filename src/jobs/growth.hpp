@@ -12,6 +12,14 @@ namespace frazil {
 
 inline constexpr std::string_view kFinishedFolder = "finished";
 
+/// What users have asked of a `live` session since it began. Like stop.json, it is theirs to write.
+inline constexpr std::string_view kSteeringFile = "steering.json";
+
+/// Whether a job of this type keeps its outputs up to date, so that others may take them before it is done.
+inline bool outputs_grow(std::string_view type) {
+  return type == "live";
+}
+
 /// Notes the files, as its tables name them, that a job was given.
 void write_exposure_list(const std::filesystem::path& folder, std::span<const std::string> names);
 

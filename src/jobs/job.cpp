@@ -84,7 +84,7 @@ struct Job::State {
   FolderCheckpoints checkpoints{folder / kCheckpointFile, identity, progress};
   Report report{[&to = link](const std::string& line) { to.send(line); }};
   std::set<std::string> announced_outputs = {};
-  std::mutex opening = {};
+  std::mutex announcing = {}, opening = {};
   std::optional<Devices> devices = {};
 };
 
@@ -186,6 +186,7 @@ fs::path Job::output(std::string_view name) {
 
 fs::path Job::output(const Output& undeclared) {
   fs::path path = folder() / undeclared.file;
+  const std::scoped_lock lock(state_->announcing);
   if (state_->announced_outputs.insert(undeclared.file).second) {
     state_->link.send(event_line(undeclared));
     fs::create_directories(path.parent_path());

@@ -9,6 +9,7 @@
 
 #include "core/error.hpp"
 #include "formats/file.hpp"
+#include "jobs/growth.hpp"
 #include "jobs/record.hpp"
 #include "jobs/stop.hpp"
 #include "jobs/text.hpp"
@@ -46,7 +47,7 @@ Source from_folder(const Input& input, const fs::path& folder, const std::string
     }
     throw InputError(folder, "is a folder, but not a job's: it has no job.json", remedy);
   }
-  if (record->state != JobState::kDone) {
+  if (record->state != JobState::kDone && (!outputs_grow(record->type) || record->outputs.empty())) {
     throw InputError(folder, "its job has not finished (" + std::string(state_name(record->state)) + ")",
                      "Let it finish, or run it again: " + shell_text(record->command));
   }

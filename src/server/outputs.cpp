@@ -11,7 +11,7 @@ namespace frazil::server {
 std::filesystem::path output_file(const Call& call, const std::string& source) {
   const int number = job_of_source(source);
   Catalog catalog = call.catalog();
-  if (const JobPhase state = catalog.at(number).state; state != JobPhase::kDone) {
+  if (const JobPhase state = catalog.at(number).state; !catalog.at(number).has_outputs()) {
     throw HttpError(409, job_name(number), "is " + std::string(phase_name(state)) + ", so it has no outputs",
                     catalog.at(number).is_settled() ? "Retry it." : "Wait for it to finish.");
   }

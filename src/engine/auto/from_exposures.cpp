@@ -18,7 +18,7 @@ class Solver {
 
     const Step second = extract_coarsely(micrographs_, pick_from(model, blobs));
     const Step cleaned = clean_in_3d(course_, clean_in_2d(course_, second), model);
-    return finish(course_, refine_finer(cleaned, second, model),
+    return finish(course_, refine_finer(course_, micrographs_, cleaned, second, model),
                   course_.job.has_input("movies") ? &micrographs_ : nullptr);
   }
 
@@ -72,19 +72,17 @@ class Solver {
   }
 
   Step extract_coarsely(const Step& micrographs, const Step& picks) {
-    return course_.steps.run(
-        {.type = "extract",
-         .inputs = {{"micrographs", {micrographs.name}}, {"picks", {picks.name}}},
-         .parameters = {{"diameter", *course_.diameter},
-                        {"pixel-size", coarse_pixel_size(*course_.diameter)},
-                        {"blank-edges", true},
-                        {"float16", true}},
-         .reason = "Coarse pixels are enough to sort the particles, and make that quick.",
-         .otherwise = "--box and --resize set the sizes in pixels."});
+    StepRequest request = coarse_extraction(*course_.diameter);
+    request.inputs = {{"micrographs", {micrographs.name}}, {"picks", {picks.name}}};
+    return course_.steps.run(request);
   }
 
+  Course& course_;
+  Step micrographs_;
+};
+
   /// Nothing if the pixels do not limit the resolution, or cannot be made finer.
-  static std::optional<double> finer_pixel_size(const Step& extracted, double resolution) {
+  std::optional<double> finer_pixel_size(const Step& extracted, double resolution) {
     constexpr double kPixelsPerDetail = 3.6, kHardlyCoarser = 1.15;
     const double now = extracted.number("pixel_size"), finest = extracted.number("micrograph_pixel_size");
     if (!nears_nyquist(resolution, now) || now < 1.01 * finest) return std::nullopt;
@@ -92,36 +90,42 @@ class Solver {
     return wanted < kHardlyCoarser * finest ? finest : wanted;
   }
 
-  Step extract_finer(const Step& particles, const Step& refined, double pixel_size) {
-    return course_.steps.attempt(
+  Step extract_finer(Course& course, const Step& micrographs, const Step& particles, const Step& refined, double pixel_size) {
+    return course.steps.attempt(
         {.type = "extract",
-         .inputs = {{"micrographs", {micrographs_.name}}, {"particles", {particles.name}}},
-         .parameters = {{"diameter", *course_.diameter}, {"pixel-size", pixel_size}, {"blank-edges", true}},
+         .inputs = {{"micrographs", {micrographs.name}}, {"particles", {particles.name}}},
+         .parameters = {{"diameter", *course.diameter}, {"pixel-size", pixel_size}, {"blank-edges", true}},
          .reason = formatted("{} reached {:.2f} Å, near the limit of its pixels. So the particles are cut "
                              "again, finer, and centred on their origins.",
                              refined.name, refined.number("resolution")),
          .otherwise = "--box and --resize set the sizes in pixels."});
   }
 
-  Step refine_finer(Step particles, Step extracted, Step best) {
+}  // namespace
+
+Step refine_finer(Course& course, const Step& micrographs, Step particles, Step extracted, Step best) {
     // A first map that nears Nyquist already shows that coarse pixels will not do.
     if (!finer_pixel_size(extracted, best.number("resolution")))
-      particles = best = better_of(course_, best, refine_from(course_, particles, best));
+      particles = best = better_of(course, best, refine_from(course, particles, best));
     while (const std::optional<double> pixel_size = finer_pixel_size(extracted, best.number("resolution"))) {
-      extracted = extract_finer(particles, best, *pixel_size);
-      const Step refined = extracted.is_done() ? refine_from(course_, extracted, best) : extracted;
-      best = better_of(course_, best, refined);
+      extracted = extract_finer(course, micrographs, particles, best, *pixel_size);
+      const Step refined = extracted.is_done() ? refine_from(course, extracted, best) : extracted;
+      best = better_of(course, best, refined);
       if (best.name != refined.name) break;
       particles = best;
     }
     return best;
   }
 
-  Course& course_;
-  Step micrographs_;
-};
-
-}  // namespace
+StepRequest coarse_extraction(double diameter) {
+  return {.type = "extract",
+          .parameters = {{"diameter", diameter},
+                         {"pixel-size", coarse_pixel_size(diameter)},
+                         {"blank-edges", true},
+                         {"float16", true}},
+          .reason = "Coarse pixels are enough to sort the particles, and make that quick.",
+          .otherwise = "--box and --resize set the sizes in pixels."};
+}
 
 Step solve_from_exposures(Course& course) {
   course.has_roomy_boxes = true;

@@ -4,7 +4,6 @@
 #include "engine/auto/course.hpp"
 
 namespace frazil {
-namespace {
 
 Step few_enough(Course& course, const Step& particles) {
   if (particles.number("particles") < 1.5 * kParticlesForModel) return particles;
@@ -13,8 +12,6 @@ Step few_enough(Course& course, const Step& particles) {
                            .parameters = {{"count", std::lround(kParticlesForModel)}},
                            .reason = "More particles would make no better first map."});
 }
-
-}  // namespace
 
 Step solve_from_particles(Course& course) {
   const Step imported = import_data(course);

@@ -27,12 +27,6 @@ double needed_resolution(double diameter, double pixel_size) {
   return std::max(0.75 * untrusted_resolution(diameter), 2.6 * pixel_size);
 }
 
-/// A wrong map refines too, but not as far as secondary structure.
-bool is_convincing(double resolution, double pixel_size) {
-  constexpr double kHelices = 8;  // Å
-  return resolution < kHelices || nears_nyquist(resolution, pixel_size);
-}
-
 Step test_map(Course& course, const Step& particles, const Step& first) {
   StepRequest request = aligning(course, "refine", particles);
   const double start = untrusted_resolution(*course.diameter);
@@ -128,6 +122,11 @@ bool nears_nyquist(double resolution, double pixel_size) {
   return resolution < 2.6 * pixel_size;
 }
 
+bool is_convincing(double resolution, double pixel_size) {
+  constexpr double kHelices = 8;  // Å
+  return resolution < kHelices || nears_nyquist(resolution, pixel_size);
+}
+
 Step clean_in_2d(Course& course, const Step& particles) {
   StepRequest request = aligning(course, "classify-2d", particles);
   request.reason = "Particles are sorted by their look, which gathers junk in classes of its own.";
@@ -200,6 +199,7 @@ Step refine_from(Course& course, const Step& particles, const Step& model, const
 
 Step better_of(Course& course, const Step& earlier, const Step& later) {
   constexpr double kChance = 1.05;  // by which two refinements of equal worth may differ
+  if (later.is_done() && earlier.name == course.outdated) return later;
   if (later.is_done() && later.number("resolution") < kChance * earlier.number("resolution")) return later;
   const std::optional<Failure>& failure = later.record.failure;
   course.job.progress().warn(

@@ -22,29 +22,10 @@ bool is_forwarded(std::string_view type, std::string_view flag) {
   return type == "motion" ? std::ranges::count(kForMotion, flag) > 0 : flag == "phase-plate";
 }
 
-/// A job with those of its flags that were typed for the workflow.
-StepRequest forwarded(const Job& job, const std::string& type) {
-  StepRequest request{.type = type};
-  for (const Parameter& parameter : find_job_type(job_types(), type).parameters) {
-    if (is_forwarded(type, parameter.name) && job.was_given(parameter.name))
-      request.parameters[parameter.name] = job.parameters().all().at(parameter.name);
-  }
-  return request;
-}
-
 Step correct_motion(Course& course, const Step& movies) {
-  constexpr double kSuperResolution = 0.55;  // Å; binned by two, such pixels still reach 2.2 Å
-  StepRequest request = forwarded(course.job, "motion");
+  StepRequest request =
+      motion_request(course.job, read_exposure_table(movies.output("movies"), ExposureKind::kMovies).optics);
   request.inputs = {{"movies", {movies.name}}};
-  request.reason = "Frames are aligned in patches and summed with dose weights.";
-  request.otherwise = "--float16 halves the size of the micrographs.";
-  const ExposureTable table = read_exposure_table(movies.output("movies"), ExposureKind::kMovies);
-  const double coarsest = std::ranges::max(table.optics.numbers(exposure_pixel_label(ExposureKind::kMovies)));
-  if (coarsest <= kSuperResolution && !course.job.was_given("bin")) {
-    request.parameters["bin"] = 2;
-    request.reason += " Pixels this fine are binned by two.";
-    request.otherwise = "--bin 1 keeps them, for a resolution beyond four of them.";
-  }
   return run_aloud(course, request);
 }
 
@@ -74,6 +55,29 @@ std::vector<Parameter> forwarded_parameters() {
   bin.default_value = "";
   bin.automatic = "2 for pixels of 0.55 Å or less, else 1";
   return all;
+}
+
+StepRequest forwarded(const Job& job, const std::string& type) {
+  StepRequest request{.type = type};
+  for (const Parameter& parameter : find_job_type(job_types(), type).parameters) {
+    if (is_forwarded(type, parameter.name) && job.was_given(parameter.name))
+      request.parameters[parameter.name] = job.parameters().all().at(parameter.name);
+  }
+  return request;
+}
+
+StepRequest motion_request(const Job& job, const Table& optics) {
+  constexpr double kSuperResolution = 0.55;  // Å; binned by two, such pixels still reach 2.2 Å
+  StepRequest request = forwarded(job, "motion");
+  request.reason = "Frames are aligned in patches and summed with dose weights.";
+  request.otherwise = "--float16 halves the size of the micrographs.";
+  const double coarsest = std::ranges::max(optics.numbers(exposure_pixel_label(ExposureKind::kMovies)));
+  if (coarsest <= kSuperResolution && !job.was_given("bin")) {
+    request.parameters["bin"] = 2;
+    request.reason += " Pixels this fine are binned by two.";
+    request.otherwise = "--bin 1 keeps them, for a resolution beyond four of them.";
+  }
+  return request;
 }
 
 Step import_data(Course& course) {

@@ -39,18 +39,6 @@ void show_refinement(Report& report, const Step& refined, const std::string& map
                         curve("Unmasked", "unmasked_resolution", "rlnFourierShellCorrelationUnmaskedMaps")}));
 }
 
-void show_averages(Report& report, const Step& classified) {
-  std::array galleries{Gallery{.title = "Classes of " + classified.name + " that look like the particle",
-                               .caption = "Each has its number, count and resolution."},
-                       Gallery{.title = "Classes of " + classified.name + " that do not"}};
-  for (StoredClass& one : read_stored_classes(classified.folder)) {
-    if (one.particles == 0) continue;
-    one.average.label = formatted("{}: {} · {:.1f} Å", one.number, one.particles, one.resolution);
-    galleries[one.score >= ClassScore::kPass ? 0 : 1].pictures.push_back(std::move(one.average));
-  }
-  show_class_galleries(report, galleries);
-}
-
 /// A few of the last micrographs that any job listed.
 void show_micrographs(Job& job, std::span<const Step> steps) {
   constexpr std::size_t kShown = 4;
@@ -88,6 +76,18 @@ std::string command_text(const Step& step) {
 
 }  // namespace
 
+void report_averages(Report& report, const Step& classified) {
+  std::array galleries{Gallery{.title = "Classes of " + classified.name + " that look like the particle",
+                               .caption = "Each has its number, count and resolution."},
+                       Gallery{.title = "Classes of " + classified.name + " that do not"}};
+  for (StoredClass& one : read_stored_classes(classified.folder)) {
+    if (one.particles == 0) continue;
+    one.average.label = formatted("{}: {} · {:.1f} Å", one.number, one.particles, one.resolution);
+    galleries[one.score >= ClassScore::kPass ? 0 : 1].pictures.push_back(std::move(one.average));
+  }
+  show_class_galleries(report, galleries);
+}
+
 void report_solution(Report& report, const Step& refined) {
   report.section("The map");
   report.note(
@@ -106,7 +106,7 @@ void report_dead_end(Job& job, std::span<const Step> steps) {
 
 void report_course(Job& job, std::span<const Step> steps) {
   Report& report = job.report();
-  if (const Step* classified = latest(steps, "classify-2d")) show_averages(report, *classified);
+  if (const Step* classified = latest(steps, "classify-2d")) report_averages(report, *classified);
   report.section("Decisions");
   report.note(
       "Each step is an ordinary job, with a report of its own. To redo one, run its command in the project's "

@@ -6,6 +6,8 @@
 
 namespace frazil {
 
+/// Those of a `classify-2d` job.
+void report_averages(Report& report, const Step& classified);
 /// The final map and its FSC.
 void report_solution(Report& report, const Step& refined);
 /// The latest picture of each stage that was reached.

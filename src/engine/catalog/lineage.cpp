@@ -41,21 +41,21 @@ constexpr std::array kCustoms{
            "Refine non-uniformly"},
     Custom{"refine refine-nonuniform refine-local reconstruct external", "postprocess", "half-a half-b",
            "Sharpen"},
-    Custom{"refine refine-local reconstruct postprocess auto", "local-resolution", "half-a half-b",
+    Custom{"refine refine-local reconstruct postprocess auto live", "local-resolution", "half-a half-b",
            "Measure local resolution"},
     Custom{"refine refine-nonuniform", "refine-ctf", "particles map", "Refine the CTF"},
     Custom{"refine refine-nonuniform refine-ctf", "polish", "particles micrographs map", "Polish"},
-    Custom{"refine refine-nonuniform auto", "check-hand", "map", "Check the hand"},
+    Custom{"refine refine-nonuniform auto live", "check-hand", "map", "Check the hand"},
     Custom{"make-mask", "refine-local", "mask particles map", "Refine this part"},
     Custom{"make-mask", "subtract", "mask particles map", "Subtract this part"},
     Custom{"ab-initio refine refine-nonuniform", "refine-heterogeneous", "particles map",
            "Sort out junk in 3D"},
-    Custom{"refine refine-nonuniform reconstruct postprocess auto import", "make-mask", "map", "Make a mask"},
+    Custom{"refine refine-nonuniform reconstruct postprocess auto live import", "make-mask", "map", "Make a mask"},
     Custom{"refine refine-nonuniform", "extract", "particles micrographs", "Extract again"},
     Custom{"refine refine-nonuniform", "pick", "map micrographs", "Pick with this map"}};
 
 constexpr std::array<std::pair<const char*, const char*>, 8> kStages{
-    {{"Start", "import auto simulate external"},
+    {{"Start", "import auto live simulate external"},
      {"Micrographs", "motion ctf curate"},
      {"Picking", "pick filter-picks extract"},
      {"2D", "classify-2d select"},
@@ -133,7 +133,7 @@ std::optional<Recipe> bound(Catalog& catalog, int number, const Custom& custom) 
 
 std::vector<Output> outputs_of(Catalog& catalog, int number) {
   const JobSummary& job = catalog.at(number);
-  if (job.state == JobPhase::kDone) {
+  if (job.has_outputs()) {
     try {
       return read_record(catalog.project().folder_of(number)).value_or(JobRecord()).outputs;
     } catch (const InputError&) {

@@ -5,6 +5,7 @@
 #include "engine/queue/verdict.hpp"
 #include "host/folder_lock.hpp"
 #include "host/machine.hpp"
+#include "jobs/growth.hpp"
 #include "jobs/stop.hpp"
 #include "jobs/text.hpp"
 
@@ -122,6 +123,11 @@ std::string_view phase_name(JobPhase phase) {
   constexpr std::array kNames{"queued",      "running", "done",    "failed", "cancelled",
                               "interrupted", "cleaned", "damaged", "empty",  "missing"};
   return kNames.at(static_cast<std::size_t>(phase));
+}
+
+bool JobSummary::has_outputs() const {
+  if (state == JobPhase::kDone) return true;
+  return outputs_grow(type) && state != JobPhase::kCleaned && (!outcome.empty() || state == JobPhase::kFailed);
 }
 
 JobSummary summarise(const fs::path& folder) {

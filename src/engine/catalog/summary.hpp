@@ -45,7 +45,9 @@ struct JobSummary {
   bool has_open_order = false;
 
   /// One that is damaged may still have sound files, and it is for the job that wants them to find out.
-  bool lets_children_start() const { return state == JobPhase::kDone || state == JobPhase::kDamaged; }
+  bool lets_children_start() const { return has_outputs() || state == JobPhase::kDamaged; }
+  /// It is done, or is a live session that has results.
+  bool has_outputs() const;
   /// Nothing will change unless someone acts.
   bool is_settled() const { return state != JobPhase::kQueued && state != JobPhase::kRunning; }
 };

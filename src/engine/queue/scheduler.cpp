@@ -8,6 +8,7 @@
 #include "core/format.hpp"
 #include "engine/catalog/catalog.hpp"
 #include "host/machine.hpp"
+#include "jobs/growth.hpp"
 #include "jobs/text.hpp"
 
 namespace frazil {
@@ -224,8 +225,10 @@ bool Scheduler::has_inputs(const Path& folder, Entry& entry) {
   while (!entry.missing_parents.empty()) {
     const int number = *entry.missing_parents.rbegin();
     const Path parent = folder.parent_path() / job_name(number);
-    if (!entries_.contains(parent) && !parents_.contains(parent)) parents_[parent] = summarise(parent);
-    if (entries_.contains(parent) || !parents_.at(parent).lets_children_start()) {
+    const bool is_open = entries_.contains(parent);
+    const bool may_serve = !is_open || outputs_grow(entries_.at(parent).order.recipe.type);
+    if (may_serve && (is_open || !parents_.contains(parent))) parents_[parent] = summarise(parent);
+    if (!may_serve || !parents_.at(parent).lets_children_start()) {
       entry.note = "its input, " + job_name(number);
       return false;
     }

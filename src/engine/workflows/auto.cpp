@@ -3,44 +3,17 @@
 
 #include "engine/auto/course.hpp"
 #include "engine/auto/report.hpp"
-#include "formats/file.hpp"
+#include "engine/auto/solution.hpp"
 #include "jobs/alignment_inputs.hpp"
-#include "jobs/map_output.hpp"
-#include "jobs/particle_io.hpp"
 
 namespace frazil {
 namespace {
 
-void copy_whole_file(const std::filesystem::path& from, const std::filesystem::path& to) {
-  constexpr std::uint64_t kChunk = 8U << 20U;
-  const InputFile source(from);
-  OutputFile copy(to);
-  std::vector<std::byte> bytes;
-  for (std::uint64_t offset = 0; offset < source.size(); offset += kChunk) {
-    bytes.resize(std::min(kChunk, source.size() - offset));
-    source.read(offset, bytes);
-    copy.write(bytes);
-  }
-  copy.commit();
-}
-
-std::vector<Output> outputs() {
-  std::vector<Output> all = map_outputs();
-  all.push_back(particles_output());
-  return all;
-}
-
 void adopt_results(Course& course, const Step& refined) {
   Job& job = course.job;
   job.progress().begin("Copying the results of " + refined.name, 0);
-  for (const Output& output : outputs())
-    copy_whole_file(refined.output(output.name), job.output(output.name));
+  adopt_solution(job, refined, *course.diameter);
   course.steps.pass_on_warnings(refined);
-  job.result("resolution", refined.number("resolution"), "Resolution", "Å");
-  job.result("particles", refined.record.results.all().at("particles"), "Particles");
-  job.result("diameter", *course.diameter, "Diameter", "Å");
-  job.result("bfactor", refined.number("bfactor"), "Sharpening B-factor", "Å²");
-  job.result("final_job", refined.name, "Final job");
 }
 
 void run(Job& job) {
@@ -98,7 +71,7 @@ JobType auto_workflow() {
               "--dose 50 --diameter 130 --out project",
           .inputs = inputs(),
           .parameters = parameters(),
-          .outputs = outputs(),
+          .outputs = solution_outputs(),
           .run = run,
           .makes_project = true};
 }

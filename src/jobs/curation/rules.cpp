@@ -5,6 +5,7 @@
 
 #include "core/format.hpp"
 #include "jobs/curation/curation.hpp"
+#include "jobs/expression/expression.hpp"
 #include "jobs/text.hpp"
 
 namespace frazil {
@@ -88,8 +89,8 @@ std::vector<double> fit_allowances(const Table& table, std::span<const std::size
 
 class Judge {
  public:
-  Judge(Job& job, const Table& table)
-      : job_(job), table_(table), tolerance_(job.parameters().real("tolerance")), reasons_(table.rows()) {}
+  Judge(Progress& progress, double tolerance, const Table& table)
+      : progress_(progress), table_(table), tolerance_(tolerance), reasons_(table.rows()) {}
 
   void find_failed_fits(std::span<const std::size_t> rows) {
     const Column *defocus = table_.find(kDefocus), *doubts = table_.find("frazilCtfDoubt");
@@ -131,7 +132,7 @@ class Judge {
     if (assessment.limit) return;
     assessment.limit = {turned(found->typical), turned(found->limit)};
     if (measure.doubtful && found->typical > turned(*measure.doubtful)) {
-      job_.progress().warn(
+      progress_.warn(
           formatted("{} is typically {} even on the better micrographs. They are judged only against each "
                     "other, so look at them.",
                     measure.name, measure_text(measure, assessment.limit->typical)));
@@ -141,7 +142,7 @@ class Judge {
   void give_faults(Exposures& micrographs) const {
     const Rows rows = micrographs.good_rows();
     if (std::ranges::none_of(rows, [&](std::size_t row) { return reasons_[row].empty(); })) {
-      job_.progress().warn("Every micrograph is beyond some limit, so --auto rejects none. For " +
+      progress_.warn("Every micrograph is beyond some limit, so --auto rejects none. For " +
                            micrographs.files[rows[0]].string() + ": " + reasons_[rows[0]][0] + ".");
       return;
     }
@@ -149,7 +150,7 @@ class Judge {
   }
 
  private:
-  Job& job_;
+  Progress& progress_;
   const Table& table_;
   double tolerance_;
   std::vector<std::vector<std::string>> reasons_;
@@ -173,13 +174,30 @@ std::vector<Assessment> read_measures(const Table& rows) {
   return assessments;
 }
 
-void reject_outliers(Job& job, Exposures& micrographs, std::span<Assessment> assessments) {
+void reject_by_condition(const std::string& condition, Exposures& micrographs) {
+  const Table& rows = micrographs.table.rows;
+  const RowScope scope{rows, &micrographs.table.optics, micrographs.groups};
+  const std::vector<bool> passes = test_rows("--where", condition, scope);
+  const std::vector<std::string> labels = named_columns("--where", condition, scope);
+  for (const std::size_t row : micrographs.good_rows()) {
+    if (passes[row]) continue;
+    std::vector<std::string> values;
+    for (const std::string& label : labels) {
+      values.push_back(label + " is " +
+                       (rows.has(label) ? rows.text(label, row)
+                                        : micrographs.table.optics.text(label, micrographs.groups[row])));
+    }
+    micrographs.faults[row] = "The condition is not met" + (values.empty() ? "" : ": " + join(values, ", "));
+  }
+}
+
+void reject_outliers(Progress& progress, double tolerance, Exposures& micrographs, std::span<Assessment> assessments) {
   if (std::ranges::none_of(assessments,
                            [](const Assessment& each) { return each.measure.leeway.has_value(); })) {
     throw InputError(micrographs.table.rows.source, "has no measure of quality for --auto to judge by",
                      "Run `frazil ctf` on it, and give that job's folder.");
   }
-  Judge judge(job, micrographs.table.rows);
+  Judge judge(progress, tolerance, micrographs.table.rows);
   for (const Rows& rows : comparable_rows(micrographs)) {
     judge.find_failed_fits(rows);
     for (Assessment& assessment : assessments) {

@@ -162,6 +162,7 @@ Volume place_gain(Job& job, const Camera& camera, const Volume& sum) {
   tell_placement(job, camera, placement, ways.size() > 1);
   job.result("gain_orientation", orientation_text(placement.fit.orientation), "Gain");
   job.result("gain_share", placement.fit.share);
+  job.result("gain_is_refuted", !placement.is_seen && placement.is_refuted);
   return oriented(gain, placement.fit.orientation);
 }
 

@@ -4,7 +4,6 @@
 #include "jobs/curation/curation.hpp"
 #include "jobs/expression/expression.hpp"
 #include "jobs/sets/table_io.hpp"
-#include "jobs/text.hpp"
 
 namespace frazil {
 namespace {
@@ -19,21 +18,9 @@ void excuse_absent_files(Job& job, Exposures& micrographs) {
   micrographs.faults.assign(micrographs.size(), "");
 }
 
-void reject_by_condition(const std::string& condition, Exposures& micrographs) {
+void keep_by_condition(const std::string& condition, Exposures& micrographs) {
   const Table& rows = micrographs.table.rows;
-  const RowScope scope{rows, &micrographs.table.optics, micrographs.groups};
-  const std::vector<bool> passes = test_rows("--where", condition, scope);
-  const std::vector<std::string> labels = named_columns("--where", condition, scope);
-  for (const std::size_t row : micrographs.good_rows()) {
-    if (passes[row]) continue;
-    std::vector<std::string> values;
-    for (const std::string& label : labels) {
-      values.push_back(label + " is " +
-                       (rows.has(label) ? rows.text(label, row)
-                                        : micrographs.table.optics.text(label, micrographs.groups[row])));
-    }
-    micrographs.faults[row] = "The condition is not met" + (values.empty() ? "" : ": " + join(values, ", "));
-  }
+  reject_by_condition(condition, micrographs);
   if (!micrographs.good_rows().empty()) return;
   throw InputError(
       rows.source,
@@ -68,8 +55,8 @@ void run(Job& job) {
   save_faults(job, micrographs);
   const std::vector<std::size_t> judged = micrographs.good_rows();
   std::vector<Assessment> assessments = read_measures(micrographs.table.rows);
-  if (job.was_given("where")) reject_by_condition(job.parameters().text("where"), micrographs);
-  if (automatic) reject_outliers(job, micrographs, assessments);
+  if (job.was_given("where")) keep_by_condition(job.parameters().text("where"), micrographs);
+  if (automatic) reject_outliers(job.progress(), job.parameters().real("tolerance"), micrographs, assessments);
   save_outcome(job, micrographs, judged.size());
   report_curation(job, micrographs, judged, assessments);
 }

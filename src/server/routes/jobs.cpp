@@ -39,7 +39,7 @@ Response list_sources(Call& call) {
                          {"title", job.notes.title},
                          {"kind", output.kind},
                          {"outcome", job.outcome},
-                         {"ready", job.state == JobPhase::kDone}});
+                         {"ready", job.has_outputs()}});
     }
   }
   return json_response(sources);

@@ -14,6 +14,7 @@
 #include "jobs/report/html.hpp"
 #include "jobs/sets/table_io.hpp"
 #include "methods/extraction/binning.hpp"
+#include "server/micrographs.hpp"
 #include "server/outputs.hpp"
 
 namespace frazil::server {
@@ -26,8 +27,7 @@ constexpr const char *kName = "rlnMicrographName", *kScore = "rlnAutopickFigureO
 
 struct Micrographs {
   std::string source;
-  fs::path file;
-  std::shared_ptr<const ExposureTable> table;
+  MicrographTable all;
 };
 
 Micrographs micrographs_of(const Call& call) {
@@ -36,7 +36,7 @@ Micrographs micrographs_of(const Call& call) {
   const std::string source = nearest_source(catalog, call.job(), DataKind::kMicrographs, "micrographs");
   if (source.empty()) not_found(call.path.at("job"), "job with micrographs, nor does it follow one");
   const fs::path file = output_file(call, source);
-  return {source, file, memo.get(file, "", [&] { return read_exposure_table(file, kKind); })};
+  return {source, {file, memo.get(file, "", [&] { return read_exposure_table(file, kKind); })}};
 }
 
 struct Micrograph {
@@ -45,8 +45,7 @@ struct Micrograph {
   double pixel_size = 0;
 };
 
-Micrograph micrograph_of(const Call& call) {
-  const Micrographs all = micrographs_of(call);
+Micrograph micrograph_of(const Call& call, const MicrographTable& all) {
   const Table& rows = all.table->rows;
   const std::size_t row = index_in_path(call, "row", rows.rows());
   const std::string name = rows.text(kName, row);
@@ -58,18 +57,12 @@ Micrograph micrograph_of(const Call& call) {
 }
 
 Response list_micrographs(Call& call) {
-  const Micrographs all = micrographs_of(call);
+  const auto [source, all] = micrographs_of(call);
   const Table& rows = all.table->rows;
-  Json json{{"source", all.source}, {"names", nullptr}, {"ids", nullptr}, {"measures", Json::array()}};
-  json["names"] = rows.texts(kName);
-  json["ids"] = rows.texts(kUidLabel);
-  for (const Assessment& one : read_measures(rows)) {
-    if (!rows.has(one.measure.label)) continue;  // No expression could name it.
-    Json& measure = json["measures"].emplace_back(
-        Json{{"label", one.measure.label}, {"name", one.measure.name}, {"unit", one.measure.unit}});
-    measure["values"] = one.values;
-  }
-  return json_response(json);
+  return json_response({{"source", source},
+                        {"names", rows.texts(kName)},
+                        {"ids", rows.texts(kUidLabel)},
+                        {"measures", measures_json(rows)}});
 }
 
 struct Picks {
@@ -116,22 +109,9 @@ Json values_json(const Picks& picks, const char* label, std::span<const std::siz
 }
 
 Response get_micrograph(Call& call) {
-  const Micrograph micrograph = micrograph_of(call);
-  const Shape shape = MrcReader(micrograph.file).header().stored;
+  const MicrographTable all = micrographs_of(call).all;
   const std::string source = picks_source(call);
-  const auto picks = source.empty() ? std::make_shared<const Picks>() : picks_in(output_file(call, source));
-  const auto found = picks->by_micrograph.find(micrograph.name);
-  std::span<const std::size_t> rows;
-  if (found != picks->by_micrograph.end()) rows = found->second;
-  return json_response({{"name", micrograph.name},
-                        {"width", shape.nx},
-                        {"height", shape.ny},
-                        {"pixel_size", micrograph.pixel_size},
-                        {"picks",
-                         {{"x", values_json(*picks, "rlnCoordinateX", rows)},
-                          {"y", values_json(*picks, "rlnCoordinateY", rows)},
-                          {"score", values_json(*picks, kScore, rows)},
-                          {"power", values_json(*picks, kPower, rows)}}}});
+  return micrograph_response(call, all, source.empty() ? fs::path() : output_file(call, source));
 }
 
 std::string draw(const Micrograph& micrograph, int size, double blur) {
@@ -148,13 +128,7 @@ std::string draw(const Micrograph& micrograph, int size, double blur) {
 }
 
 Response get_micrograph_picture(Call& call) {
-  const Micrograph micrograph = micrograph_of(call);
-  const int size = call.query.value("size", 1024);
-  const double blur = call.query.value("blur", 0.0);
-  const std::string variant = formatted("{} {} {}", size, blur, micrograph.pixel_size);
-  return picture_response(call, "image/png", *picture_memo().get(micrograph.file, variant, [&] {
-    return draw(micrograph, size, blur);
-  }));
+  return micrograph_picture_response(call, micrographs_of(call).all);
 }
 
 Response sample_picks(Call& call) {
@@ -173,6 +147,45 @@ Response sample_picks(Call& call) {
 }
 
 }  // namespace
+
+Json measures_json(const Table& rows) {
+  Json measures = Json::array();
+  for (const Assessment& one : read_measures(rows)) {
+    if (!rows.has(one.measure.label)) continue;  // No expression could name it.
+    Json& measure = measures.emplace_back(
+        Json{{"label", one.measure.label}, {"name", one.measure.name}, {"unit", one.measure.unit}});
+    measure["values"] = one.values;
+  }
+  return measures;
+}
+
+Response micrograph_response(const Call& call, const MicrographTable& all, const fs::path& picks_file) {
+  const Micrograph micrograph = micrograph_of(call, all);
+  const Shape shape = MrcReader(micrograph.file).header().stored;
+  const auto picks = picks_file.empty() ? std::make_shared<const Picks>() : picks_in(picks_file);
+  const auto found = picks->by_micrograph.find(micrograph.name);
+  std::span<const std::size_t> rows;
+  if (found != picks->by_micrograph.end()) rows = found->second;
+  return json_response({{"name", micrograph.name},
+                        {"width", shape.nx},
+                        {"height", shape.ny},
+                        {"pixel_size", micrograph.pixel_size},
+                        {"picks",
+                         {{"x", values_json(*picks, "rlnCoordinateX", rows)},
+                          {"y", values_json(*picks, "rlnCoordinateY", rows)},
+                          {"score", values_json(*picks, kScore, rows)},
+                          {"power", values_json(*picks, kPower, rows)}}}});
+}
+
+Response micrograph_picture_response(const Call& call, const MicrographTable& all) {
+  const Micrograph micrograph = micrograph_of(call, all);
+  const int size = call.query.value("size", 1024);
+  const double blur = call.query.value("blur", 0.0);
+  const std::string variant = formatted("{} {} {}", size, blur, micrograph.pixel_size);
+  return picture_response(call, "image/png", *picture_memo().get(micrograph.file, variant, [&] {
+    return draw(micrograph, size, blur);
+  }));
+}
 
 Handlers micrographs_routes() {
   return {{"listMicrographs", {list_micrographs}},
