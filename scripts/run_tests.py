@@ -23,6 +23,7 @@ WAITING = (
     "gpu_*",
     "job_folder",
     "lanes",
+    "live",
     "project",
     "project_jobs",
     "queue*",

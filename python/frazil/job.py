@@ -94,6 +94,18 @@ class Job:
         """With `keep`, it finishes early instead. With `now`, it saves no checkpoint first."""
         self._connection.request("POST", f"{self._path}/cancel", {"keep": keep, "now": now})
 
+    def live(self) -> dict[str, Any]:
+        """How a `live` job stands: Live, as the OpenAPI document has it."""
+        return dict(self._connection.request("GET", f"/projects/{self.project}/live/{self.id}"))
+
+    def steer(
+        self, *, paused: bool | None = None, finish: bool | None = None, **settings: str | float | None
+    ) -> dict[str, Any]:
+        """Changes a `live` job's settings, with _ for -. None restores a default. Returns what live() does."""
+        body: dict[str, Any] = {"settings": {name.replace("_", "-"): v for name, v in settings.items()}}
+        body |= {name: v for name, v in (("paused", paused), ("finish", finish)) if v is not None}
+        return dict(self._connection.request("PATCH", f"/projects/{self.project}/live/{self.id}", body))
+
     def retry(self, *, lane: str | None = None, afresh: bool = False) -> Self:
         body = {"afresh": afresh} | ({"lane": lane} if lane else {})
         self._connection.request("POST", f"{self._path}/retry", body)

@@ -19,7 +19,7 @@ TIMEOUT = 600  # seconds; it only keeps a hung test from hanging the suite
 
 # Tests give the same results on a machine that has a GPU. Those that want one ask for the fixture `gpus`.
 os.environ["CUDA_VISIBLE_DEVICES"] = ""
-pytest.register_assert_rewrite("gpu_jobs", "posed_jobs", "queues", "served")
+pytest.register_assert_rewrite("gpu_jobs", "posed_jobs", "queues", "served", "sessions")
 
 
 class Frazil:

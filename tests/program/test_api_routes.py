@@ -4,7 +4,9 @@ import json
 import re
 
 import pytest
+from queues import until
 from served import PASSWORD, TINY
+from sessions import OPTICS
 
 SECRET = "only-for-members"
 TYPES = {
@@ -38,6 +40,7 @@ class World:
             },
         ):
             self.owner.run(self.project, job)
+        self.session = self.start_session()
         self.document = self.owner("GET", "/openapi.json")
         self.routes = [
             (method.upper(), path.removeprefix("/api/v1"), operation)
@@ -45,12 +48,22 @@ class World:
             for method, operation in methods.items()
         ]
 
+    def start_session(self):
+        """It stays open, with one movie."""
+        size = {"count": 1, "width": 256, "height": 256, "pixel-size": 4, "frames": 4}
+        data = self.owner.run(self.project, {"type": "simulate", "parameters": {"kind": "movies", **size}})
+        flags = {"watch": f"{data['id']}/movies", "until": "micrographs", **OPTICS}
+        name = self.owner("POST", f"{self.project}/jobs", {"type": "live", "parameters": flags})["id"]
+        until(lambda: self.owner("GET", f"{self.project}/live/{name}")["movies"])
+        return name
+
     def address(self, path, **given):
         job = "J5" if "classes" in path else "J1" if "maps" in path else "J3"
         values = {"project": self.project.split("/")[-1], "job": job, "user": "viewer", "lane": "local"}
         values |= {
             "output": "truth_map" if "maps" in path else "picks",
             "path": "job.json",
+            "session": self.session,
             "row": 0,
             "number": 1,
         }
@@ -76,7 +89,10 @@ class World:
 
 @pytest.fixture(scope="module")
 def world(site):
-    return World(site)
+    made = World(site)
+    yield made
+    made.owner("POST", f"{made.project}/jobs/{made.session}/cancel", {})
+    made.owner.settled(f"{made.project}/jobs/{made.session}")
 
 
 def test_nothing_but_signing_in_works_without_credentials(world):
@@ -166,6 +182,7 @@ def test_every_route_answers_as_the_document_says(world):
         "deleteJob": {"query": "?dry_run=true"},
         "cleanJob": {"job": job},
         "retryJob": {"job": job},
+        "steerLive": {"body": {"settings": {"max-fit": 50}, "paused": True}},
     }
     # The first has been used; the second would keep the machine busy; the third needs a GPU that has failed.
     elsewhere = {"setUp", "createDemo", "enableGpu"}
