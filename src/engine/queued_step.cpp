@@ -3,6 +3,7 @@
 #include <thread>
 #include <utility>
 
+#include "core/progress.hpp"
 #include "engine/catalog/catalog.hpp"
 #include "engine/catalog/job_log.hpp"
 #include "engine/queue/actions.hpp"

@@ -13,8 +13,8 @@ OPTICS = {"pixel-size": 4, "voltage": 300, "cs": 2.7, "dose": 50, "diameter": 12
 
 def simulate_movies(frazil, count, size=SMALL):
     """Returns the movies and their gain."""
-    frazil("simulate", "--kind", "movies", "--count", count, *size, "--symmetry", "D4", "--out", "data")
-    return sorted((frazil.folder / "data/movies").iterdir()), frazil.folder / "data/gain.mrc"
+    frazil("simulate", "--kind", "movies", "--count", count, *size, "--symmetry", "D4", "--out", "data/made")
+    return sorted((frazil.folder / "data/made/movies").iterdir()), frazil.folder / "data/made/gain.mrc"
 
 
 class Session:

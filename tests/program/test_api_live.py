@@ -4,16 +4,14 @@ import os
 import shutil
 
 import pytest
-from conftest import Frazil
 from queues import until
 from sessions import OPTICS, simulate_movies
 
 from frazil import Client, FrazilError
 
 
-def test_a_queued_session_serves_its_page_and_other_jobs_while_it_runs(site, program):
-    with Frazil(program, site.data) as runner:
-        movies, gain = simulate_movies(runner, 5)
+def test_a_queued_session_serves_its_page_and_other_jobs_while_it_runs(site, module_frazil):
+    movies, gain = simulate_movies(module_frazil, 5)
     scope, private = site.data / "scope", site.base / "private"
     for folder in (scope, private):
         folder.mkdir()

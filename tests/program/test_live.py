@@ -8,7 +8,6 @@ from pathlib import Path
 import mrcfile
 import numpy as np
 import pytest
-from conftest import Frazil
 from emulated_gpus import Card, Process
 from queues import until
 from sessions import Session, simulate_movies
@@ -18,9 +17,8 @@ from scoring import Reference
 
 
 @pytest.fixture(scope="module")
-def data(program, tmp_path_factory):
-    with Frazil(program, tmp_path_factory.mktemp("movies")) as runner:
-        return simulate_movies(runner, 7)
+def made(module_frazil):
+    return simulate_movies(module_frazil, 6)
 
 
 def assert_each_once(session, names):
@@ -31,8 +29,8 @@ def assert_each_once(session, names):
     assert len(set(particles["frazilUid"])) == len(set(particles["rlnImageName"])) == len(particles["frazilUid"])
 
 
-def test_each_movie_is_taken_once_through_every_mishap(frazil, data):
-    movies, gain = data
+def test_each_movie_is_taken_once_through_every_mishap(frazil, made):
+    movies, gain = made
     session = Session(frazil, gain="scope/gain.mrc", until="particles", keep_outliers="yes", stall_timeout=20)
     session.put(movies[0], "GridSquare_1/Data/first.tiff")
     mrcfile.write(session.scope / "GridSquare_1/Data/first.mrc", np.ones((64, 64), np.float32))
@@ -72,8 +70,8 @@ def test_each_movie_is_taken_once_through_every_mishap(frazil, data):
     assert "corrupt.tiff" in (session.folder / "report.html").read_text(encoding="utf-8")
 
 
-def test_changes_apply_to_earlier_movies_and_a_pause_holds_new_ones(frazil, data):
-    movies, gain = data
+def test_changes_apply_to_earlier_movies_and_a_pause_holds_new_ones(frazil, made):
+    movies, gain = made
     session = Session(frazil, until="particles", keep_outliers="yes", finish_after=4)
     for movie in movies[:3]:
         session.put(movie, movie.name)
@@ -112,12 +110,12 @@ def first(session):
     return {str(file.relative_to(session.folder)) for file in session.folder.glob("session/movies/000001/**/*.mrc")}
 
 
-def test_a_mistake_is_refused_and_leaves_the_folder_usable(frazil, data):
+def test_a_mistake_is_refused_and_leaves_the_folder_usable(frazil, made):
     assert "--cs" in frazil.refuses("live", "--watch", ".", "--out", "live")
     assert "is no folder" in frazil.refuses("live", "--watch", "absent", "--cs", 2.7, "--out", "live")
     assert "no live session" in frazil.refuses("steer", ".")
     session = Session(frazil, voltage=None)
-    session.put(data[0][0], "one.tiff")
+    session.put(made[0][0], "one.tiff")
     session.start().end(status=2)
     assert "--voltage" in session.said()
     Session(frazil, until="micrographs", finish_idle=0.01).start().end()
@@ -126,10 +124,10 @@ def test_a_mistake_is_refused_and_leaves_the_folder_usable(frazil, data):
 
 @pytest.mark.unsanitized
 @pytest.mark.parametrize("is_busy", [False, True])
-def test_movies_take_a_gpu_but_never_wait_for_one(frazil, data, gpus, is_busy):
+def test_movies_take_a_gpu_but_never_wait_for_one(frazil, made, gpus, is_busy):
     machine = gpus(Card(processes=[Process(os.getpid())] if is_busy else []))
     session = Session(frazil, machine.env, until="micrographs", finish_after=1)
-    session.put(data[0][0], "one.tiff")
+    session.put(made[0][0], "one.tiff")
     session.start().end()
     devices = {frazil.record(f"live/session/movies/000001/{job}")["device"] for job in ("motion", "ctf")}
     assert devices == {"cpu" if is_busy else "gpu"}
@@ -160,5 +158,5 @@ def test_ctrl_c_leaves_a_current_map_and_the_same_command_goes_on(frazil):
     assert last["history"][0] == early["history"][0]
     assert last["picking"] != "blobs"
     assert len(session.corrections()) == len(set(session.rows("particles.star")["rlnMicrographName"])) == 3
-    truth = Reference(frazil.folder / "data/truth.mrc")
+    truth = Reference(frazil.folder / "data/made/truth.mrc")
     assert truth.resolution(session.folder / "map.mrc", search=True) < 18
