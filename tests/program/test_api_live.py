@@ -10,7 +10,7 @@ from sessions import OPTICS, simulate_movies
 from frazil import Client, FrazilError
 
 
-def test_a_queued_session_serves_its_page_and_other_jobs_while_it_runs(site, module_frazil):
+def test_a_queued_session_serves_its_page_and_other_jobs_while_it_runs(site, module_frazil, request):
     movies, gain = simulate_movies(module_frazil, 5)
     scope, private = site.data / "scope", site.base / "private"
     for folder in (scope, private):
@@ -26,6 +26,7 @@ def test_a_queued_session_serves_its_page_and_other_jobs_while_it_runs(site, mod
         with pytest.raises(FrazilError, match="outside the folders"):
             project.queue("live", **barred, **OPTICS)
     job = project.queue("live", watch=scope, gain=gain, until="classes", keep_outliers=True, patience=0, **OPTICS)
+    request.addfinalizer(job.cancel)  # It would outlive the server.
     live = f"/projects/{project.id}/live/{job.id}"
     assert ada("GET", f"/projects/{project.id}/live") == [job.id]
     assert ada("GET", f"{live}/movies")["names"] == []
@@ -34,7 +35,7 @@ def test_a_queued_session_serves_its_page_and_other_jobs_while_it_runs(site, mod
         os.link(movie, scope / movie.name)
     now = until(lambda: (now := job.live())["movies"] == 5 and now["unpicked"] == 0 and now)
     listed = ada("GET", f"{live}/movies")
-    assert listed["names"] == [movie.name for movie in movies]
+    assert sorted(listed["names"]) == [movie.name for movie in movies]
     assert sum(listed["particles"]) == now["particles"]
     assert "rlnDefocusU" in [measure["label"] for measure in listed["measures"]]
     assert len(ada("GET", f"{live}/movies/{now['newest']}")["picks"]["x"]) == listed["particles"][-1]

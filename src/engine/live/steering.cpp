@@ -12,6 +12,10 @@ namespace {
 
 namespace fs = std::filesystem;
 
+JobSummary summary_of(const fs::path& job_folder) {
+  return summarise(fs::weakly_canonical(fs::absolute(job_folder)));
+}
+
 Texts flags_of_session(const fs::path& job_folder) {
   if (!is_session(job_folder))
     throw InputError(job_folder, "is no live session", "Give the folder or the job of a `frazil live`.");
@@ -39,12 +43,12 @@ Texts typed_flags(const JobRecord& record) {
 }
 
 bool is_session(const fs::path& job_folder) {
-  return summarise(job_folder).type == "live";
+  return summary_of(job_folder).type == "live";
 }
 
 Standing read_standing(const fs::path& job_folder) {
   Texts typed = flags_of_session(job_folder);
-  const JobSummary job = summarise(job_folder);
+  const JobSummary job = summary_of(job_folder);
   Standing standing{read_status(job_folder), read_steering(job_folder), {}, typed["watch"]};
   standing.settings = settings_from(typed, standing.steering.changes);
   if (job.state == JobPhase::kRunning) return standing;
@@ -61,7 +65,7 @@ void steer(const fs::path& job_folder, const Change& change) {
   static std::mutex one_at_a_time;
   const std::scoped_lock lock(one_at_a_time);
   const Texts typed = flags_of_session(job_folder);
-  if (summarise(job_folder).state == JobPhase::kDone)
+  if (summary_of(job_folder).state == JobPhase::kDone)
     throw InputError(job_folder, "this session has finished", "Go on from its outputs with other jobs.");
   Steering steering = read_steering(job_folder);
   for (const auto& [name, text] : change.settings) steering.changes[name] = text;
