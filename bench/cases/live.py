@@ -26,7 +26,12 @@ INTERVAL = 2.0  # s between movies, which is six times a microscope's pace
 
 class Session:
     def __init__(self, bench: Bench, folder: Path, flags: tuple[Any, ...]) -> None:
-        self.bench, self.scope, self.folder, self.log = bench, folder / "scope", folder / "live", folder / "live.log"
+        self.bench, self.scope, self.folder, self.log = (
+            bench,
+            folder / "scope",
+            folder / "live",
+            folder / "live.log",
+        )
         self.scope.mkdir(parents=True)
         words = [bench.frazil.program, "live", "--watch", self.scope, "--out", self.folder, *flags]
         with self.log.open("w") as log:
@@ -92,11 +97,13 @@ def delays_of_page(bench: Bench, session: Session, movies: list[Path], interval:
     return list(delays.values())
 
 
-def beside_auto(count: int, side: int, pixel_size: float, bench: Bench) -> Iterator[Row]:
+def beside_auto(count: int, bench: Bench) -> Iterator[Row]:
     out, job = f"live-{count}", bench.frazil.job
-    size = ("--count", count, "--width", side, "--height", side, "--frames", 24, "--pixel-size", pixel_size)
-    data = job("simulate", f"{out}/data", "--kind", "movies", "--model", bench.public("models/2w0o.pdb.gz"), *size)
-    flags = (*OPTICS, "--pixel-size", pixel_size, "--gain", data.folder / "gain.mrc")
+    size = ("--count", count, "--width", 2048, "--height", 2048, "--frames", 24, "--pixel-size", 1.2)
+    data = job(
+        "simulate", f"{out}/data", "--kind", "movies", "--model", bench.public("models/2w0o.pdb.gz"), *size
+    )
+    flags = (*OPTICS, "--pixel-size", 1.2, "--gain", data.folder / "gain.mrc")
     flags += ("--diameter", round(data.result("diameter")), "--symmetry", "O")
     with watching(bench, f"{out}/session", *flags) as session:
         delays = delays_of_page(bench, session, sorted((data.folder / "movies").iterdir()), INTERVAL)
@@ -108,7 +115,9 @@ def beside_auto(count: int, side: int, pixel_size: float, bench: Bench) -> Itera
     yield Row("numbered jobs", "", len(list(session.folder.glob("J*"))), digits=0)
     auto = job("auto", f"{out}/auto", "--movies", data.folder / "movies/*.tiff", *flags)
     reference = Reference(data.folder / "truth.mrc")
-    theirs, ours = (reference.resolution(one / "map.mrc", search=True) for one in (auto.folder, session.folder))
+    theirs, ours = (
+        reference.resolution(one / "map.mrc", search=True) for one in (auto.folder, session.folder)
+    )
     yield Row("resolution of auto", "Å", theirs)
     yield Row("resolution, within 10% of that", "Å", ours, at_most=1.1 * theirs)
     yield Row("resolution that auto reports", "Å", auto.result("resolution"))
@@ -168,14 +177,20 @@ def k3(bench: Bench) -> Iterator[Row]:
             costs.append(usage(session.record()["worker_pid"])[1])
     each = (costs[-1] - costs[0]) / (len(costs) - 1)
     yield Row("CPU time for each after the first", "s", each, digits=1)
-    yield Row("share of the cores that 300 an hour take", "%", 100 * each / 12 / bench.frazil.threads, at_most=100, digits=0)
+    yield Row(
+        "share of the cores that 300 an hour take",
+        "%",
+        100 * each / 12 / bench.frazil.threads,
+        at_most=100,
+        digits=0,
+    )
 
 
 def has_picked(count: int, status: dict[str, Any]) -> bool:
     return bool(status["movies"] == count and status["unpicked"] == 0)
 
 
-case("live", "100 simulated movies of 2,048² × 24 of apoferritin, beside `auto`")(partial(beside_auto, 100, 2048, 1.2))
+case("live", "100 simulated movies of 2,048² × 24 of apoferritin, beside `auto`")(partial(beside_auto, 100))
 case("live-memory", "2,000 movies of 256² × 4, as far as their particles")(partial(memory, 2000))
-case("live-small", "the case `live` with 8 movies of 1,024²")(partial(beside_auto, 8, 1024, 2.0))
+case("live-small", "the case `live` with 10 movies")(partial(beside_auto, 10))
 case("live-memory-small", "the case `live-memory` with 100 movies")(partial(memory, 100))

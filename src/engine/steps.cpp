@@ -118,7 +118,8 @@ JobRequest step_job_request(const Job& workflow, const Project& project, const S
   return result;
 }
 
-Steps::Steps(Job& job, Checkpoints& checkpoints) : job_(job), checkpoints_(checkpoints), project_(Project::create(job.root())) {
+Steps::Steps(Job& job, Checkpoints& checkpoints)
+    : job_(job), checkpoints_(checkpoints), project_(Project::create(job.root())) {
   checkpoints_.restore([&](Archive& archive) { archive(numbers_); });
 }
 

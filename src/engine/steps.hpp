@@ -46,7 +46,8 @@ class Steps {
  public:
   /// The project is the job's root, which is made one if need be.
   explicit Steps(Job& job) : Steps(job, job.checkpoints()) {}
-  /// For one of several courses of a workflow, each of which keeps its jobs' numbers in its own `checkpoints`.
+  /// For one of several courses of a workflow, each of which keeps its jobs' numbers in its own
+  /// `checkpoints`.
   Steps(Job& job, Checkpoints& checkpoints);
 
   /// Called before a job gets its number, as it starts, and when it has ended.

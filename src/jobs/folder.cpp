@@ -45,7 +45,7 @@ bool is_log_or_hidden(const fs::path& file) {
 bool is_kept_by_others(const fs::path& file) {
   const std::string name = file.filename();
   return name == kNotesFile || name == kStopFile || name == kSteeringFile ||
- (name == kQueueFolder && fs::exists(file / "order.json"));
+         (name == kQueueFolder && fs::exists(file / "order.json"));
 }
 
 bool is_within(const fs::path& file, const fs::path& place) {

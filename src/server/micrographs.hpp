@@ -20,7 +20,8 @@ Json measures_json(const Table& rows);
 // These are for the row that the address names.
 
 /// With those on it of the picks in a file, whose path may be empty.
-Response micrograph_response(const Call& call, const MicrographTable& all, const std::filesystem::path& picks_file);
+Response micrograph_response(const Call& call, const MicrographTable& all,
+                             const std::filesystem::path& picks_file);
 Response micrograph_picture_response(const Call& call, const MicrographTable& all);
 
 }  // namespace frazil::server

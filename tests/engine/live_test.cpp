@@ -1,9 +1,65 @@
 #include <gtest/gtest.h>
 
+#include <unistd.h>
+
 #include "engine/live/rounds.hpp"
+#include "engine/live/watcher.hpp"
+#include "formats/mrc.hpp"
 
 namespace frazil::live {
 namespace {
+
+namespace fs = std::filesystem;
+
+class LiveWatcher : public testing::Test {
+ protected:
+  void SetUp() override { fs::create_directories(folder_); }
+  void TearDown() override { fs::remove_all(folder_); }
+
+  void write_movie(const std::string& name, int frames) const {
+    MrcStackWriter movie(folder_ / name, Shape::square(16), 1);
+    for (int frame = 0; frame < frames; ++frame) movie.append(std::vector<float>(256, 1));
+    movie.commit();
+  }
+
+  /// The frames of each movie that is offered in so many seconds.
+  std::vector<int> watch_for(int seconds) {
+    std::vector<int> frames;
+    for (int i = 0; i < seconds; ++i) {
+      for (const Arrival& one : watcher_.look({.usual_frames = 8}, now_ += std::chrono::seconds(1)).arrivals)
+        frames.push_back(one.file.frames);
+    }
+    return frames;
+  }
+
+  fs::path folder_ = fs::temp_directory_path() / ("frazil-watcher-" + std::to_string(getpid()));
+  Watcher watcher_{{.folder = folder_, .patience = 60}};
+  Watcher::Time now_ = std::chrono::steady_clock::now();
+};
+
+TEST_F(LiveWatcher, WaitsForMissingFramesAndOffersEachVersionOnce) {
+  write_movie("slow.mrc", 3);
+  EXPECT_TRUE(watch_for(50).empty());
+  write_movie("slow.mrc", 5);
+  EXPECT_TRUE(watch_for(50).empty());
+  EXPECT_EQ(watch_for(1000), std::vector{5});
+  write_movie("slow.mrc", 8);
+  EXPECT_EQ(watch_for(1000), std::vector{8});
+}
+
+TEST_F(LiveWatcher, OffersNothingTwiceAfterAMinuteOfAnEmptyMountPoint) {
+  write_movie("done.mrc", 8);
+  EXPECT_EQ(watch_for(5), std::vector{8});
+  write_movie("new.mrc", 9);
+  EXPECT_TRUE(watch_for(1).empty());
+  const fs::path away = folder_.string() + "-away";
+  fs::rename(folder_, away);
+  fs::create_directory(folder_);
+  EXPECT_TRUE(watch_for(70).empty());
+  EXPECT_FALSE(watcher_.look({}, now_).trouble.empty());
+  fs::rename(away, folder_);
+  EXPECT_EQ(watch_for(100), std::vector{9});
+}
 
 TEST(LiveRounds, StayFewOverTwoDaysAndNeverLagFar) {
   constexpr int kMovies = 15'000, kGap = 12, kParticlesEach = 200;

@@ -25,7 +25,9 @@ def test_a_queued_session_serves_its_page_and_other_jobs_while_it_runs(site, mod
     for barred in ({"watch": private}, {"watch": scope, "gain": private / "gain.mrc"}):
         with pytest.raises(FrazilError, match="outside the folders"):
             project.queue("live", **barred, **OPTICS)
-    job = project.queue("live", watch=scope, gain=gain, until="classes", keep_outliers=True, patience=0, **OPTICS)
+    job = project.queue(
+        "live", watch=scope, gain=gain, until="classes", keep_outliers=True, patience=0, **OPTICS
+    )
     request.addfinalizer(job.cancel)  # It would outlive the server.
     live = f"/projects/{project.id}/live/{job.id}"
     assert ada("GET", f"/projects/{project.id}/live") == [job.id]

@@ -26,12 +26,14 @@ def assert_each_once(session, names):
     movies = [Path(name).relative_to(session.scope) for name in micrographs["rlnMicrographMovieName"]]
     assert sorted(map(str, movies)) == sorted(names)
     assert set(particles["rlnMicrographName"]) == set(micrographs["rlnMicrographName"])
-    assert len(set(particles["frazilUid"])) == len(set(particles["rlnImageName"])) == len(particles["frazilUid"])
+    assert (
+        len(set(particles["frazilUid"])) == len(set(particles["rlnImageName"])) == len(particles["frazilUid"])
+    )
 
 
 def test_each_movie_is_taken_once_through_every_mishap(frazil, made):
     movies, gain = made
-    session = Session(frazil, gain="scope/gain.mrc", until="particles", keep_outliers="yes", stall_timeout=20)
+    session = Session(frazil, gain="scope/gain.mrc", until="particles", keep_outliers="yes", patience=600)
     session.put(movies[0], "GridSquare_1/Data/first.tiff")
     mrcfile.write(session.scope / "GridSquare_1/Data/first.mrc", np.ones((64, 64), np.float32))
     session.start().until(lambda now: "Waiting for the gain" in (now["problem"] or ""), movies=0, backlog=1)
@@ -47,12 +49,13 @@ def test_each_movie_is_taken_once_through_every_mishap(frazil, made):
     (session.scope / "growing.tiff").write_bytes(whole)
     (session.scope / "renamed.tiff.part").rename(session.scope / "renamed.tiff")
     (session.scope / "temporary.tiff").rename(session.scope / "final.tiff")
-    session.put(movies[4], "GridSquare_2/Data/first.tiff")
-    os.utime(session.scope / "GridSquare_2/Data/first.tiff", (1e9, 1e9))
     session.scope.rename(frazil.folder / "away")
     session.until(lambda now: "cannot be read" in (now["problem"] or ""))
+    batches = len(list(session.folder.glob("session/movies/*/record.json")))
     (frazil.folder / "away").rename(session.scope)
-    until(lambda: len(list(session.folder.glob("session/movies/*/motion"))) > 1 and session.steer()["movies"] > 2)
+    session.put(movies[4], "GridSquare_2/Data/first.tiff")
+    os.utime(session.scope / "GridSquare_2/Data/first.tiff", (1e9, 1e9))
+    until(lambda: len(list(session.folder.glob("session/movies/*/motion"))) > batches, session.said)
 
     session.process.kill()
     until(lambda: session.steer()["phase"] == "stopped")
@@ -70,6 +73,7 @@ def test_each_movie_is_taken_once_through_every_mishap(frazil, made):
     assert "corrupt.tiff" in (session.folder / "report.html").read_text(encoding="utf-8")
 
 
+@pytest.mark.full
 def test_changes_apply_to_earlier_movies_and_a_pause_holds_new_ones(frazil, made):
     movies, gain = made
     session = Session(frazil, until="particles", keep_outliers="yes", finish_after=4)
@@ -80,7 +84,9 @@ def test_changes_apply_to_earlier_movies_and_a_pause_holds_new_ones(frazil, made
     # No gain was named. One that turns up has the movies corrected again.
     session.put(gain, "K3_gain.mrc")
     until(lambda: len(session.corrections()) == 6, session.said)
-    session.until(lambda _: len(set(session.rows("session/movies.star")["rlnMicrographName"]) & first(session)) == 0)
+    revision = session.steer()["revision"]
+    session.steer("--max-ice", 100)  # A later revision has all that was recorded.
+    session.until(lambda now: now["revision"] > revision)
     before = session.until(movies=3, accepted=3, unpicked=0)
 
     defoci = np.sort(numbers(session.rows("session/movies.star"), "rlnDefocusU").ravel())
@@ -105,15 +111,20 @@ def test_changes_apply_to_earlier_movies_and_a_pause_holds_new_ones(frazil, made
     assert "has finished" in frazil.refuses("steer", "live", "--pause")
 
 
-def first(session):
-    """The micrographs that were made without a gain."""
-    return {str(file.relative_to(session.folder)) for file in session.folder.glob("session/movies/000001/**/*.mrc")}
-
-
-def test_a_mistake_is_refused_and_leaves_the_folder_usable(frazil, made):
+def test_a_mistake_is_refused_at_once_and_waiting_is_no_stall(frazil):
     assert "--cs" in frazil.refuses("live", "--watch", ".", "--out", "live")
     assert "is no folder" in frazil.refuses("live", "--watch", "absent", "--cs", 2.7, "--out", "live")
     assert "no live session" in frazil.refuses("steer", ".")
+    session = Session(frazil, stall_timeout=2).start()
+    session.until(phase="watching")
+    time.sleep(3)
+    session.process.send_signal(signal.SIGTERM)
+    session.end(status=1)
+    assert (frazil.record("live")["state"], frazil.record("live")["incidents"]) == ("interrupted", [])
+
+
+@pytest.mark.full
+def test_a_mistake_that_the_first_movie_shows_leaves_the_folder_usable(frazil, made):
     session = Session(frazil, voltage=None)
     session.put(made[0][0], "one.tiff")
     session.start().end(status=2)
@@ -147,7 +158,9 @@ def test_ctrl_c_leaves_a_current_map_and_the_same_command_goes_on(frazil):
     session.process.send_signal(signal.SIGINT)
     session.end(status=1)
     assert "rlnAngleRot" in session.rows("particles.star")
-    assert (session.folder / "map.mrc").read_bytes() == (session.folder / session.steer()["map"] / "map.mrc").read_bytes()
+    assert (session.folder / "map.mrc").read_bytes() == (
+        session.folder / session.steer()["map"] / "map.mrc"
+    ).read_bytes()
     assert "Resolution against time" in (session.folder / "report.html").read_text(encoding="utf-8")
 
     session.put(movies[2], movies[2].name)

@@ -81,15 +81,16 @@ int run(const Arguments& arguments) {
 }  // namespace
 
 Command steer_command() {
-  return {.name = "steer",
-          .summary = "Shows a live session, changes its settings, or pauses or finishes it.",
-          .description =
-              "SESSION is the folder of a `frazil live` or, in a project, its job. A change applies to earlier "
-              "movies too, and outlasts a restart. The session takes it up within a second.",
-          .operand = "SESSION",
-          .flags = steering_flags(),
-          .parses_own_flags = true,
-          .run = run};
+  return {
+      .name = "steer",
+      .summary = "Shows a live session, changes its settings, or pauses or finishes it.",
+      .description =
+          "SESSION is the folder of a `frazil live` or, in a project, its job. A change applies to earlier "
+          "movies too, and outlasts a restart. The session takes it up within a second.",
+      .operand = "SESSION",
+      .flags = steering_flags(),
+      .parses_own_flags = true,
+      .run = run};
 }
 
 }  // namespace frazil

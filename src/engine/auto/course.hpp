@@ -16,7 +16,7 @@ struct Course {
   std::string symmetry;
   std::optional<double> diameter;  ///< Å; if none is given, the first job that measures one sets it
   bool has_roomy_boxes = false;    ///< of one and a half diameters or more, as `extract` cuts them
-  std::string outdated = {};  ///< a refinement of earlier data, which even a worse one replaces
+  std::string outdated = {};       ///< a refinement of earlier data, which even a worse one replaces
 };
 
 /// The data gave out. Everything ran as it should.

@@ -81,41 +81,42 @@ class Solver {
   Step micrographs_;
 };
 
-  /// Nothing if the pixels do not limit the resolution, or cannot be made finer.
-  std::optional<double> finer_pixel_size(const Step& extracted, double resolution) {
-    constexpr double kPixelsPerDetail = 3.6, kHardlyCoarser = 1.15;
-    const double now = extracted.number("pixel_size"), finest = extracted.number("micrograph_pixel_size");
-    if (!nears_nyquist(resolution, now) || now < 1.01 * finest) return std::nullopt;
-    const double wanted = std::round(100 * resolution / kPixelsPerDetail) / 100;
-    return wanted < kHardlyCoarser * finest ? finest : wanted;
-  }
+/// Nothing if the pixels do not limit the resolution, or cannot be made finer.
+std::optional<double> finer_pixel_size(const Step& extracted, double resolution) {
+  constexpr double kPixelsPerDetail = 3.6, kHardlyCoarser = 1.15;
+  const double now = extracted.number("pixel_size"), finest = extracted.number("micrograph_pixel_size");
+  if (!nears_nyquist(resolution, now) || now < 1.01 * finest) return std::nullopt;
+  const double wanted = std::round(100 * resolution / kPixelsPerDetail) / 100;
+  return wanted < kHardlyCoarser * finest ? finest : wanted;
+}
 
-  Step extract_finer(Course& course, const Step& micrographs, const Step& particles, const Step& refined, double pixel_size) {
-    return course.steps.attempt(
-        {.type = "extract",
-         .inputs = {{"micrographs", {micrographs.name}}, {"particles", {particles.name}}},
-         .parameters = {{"diameter", *course.diameter}, {"pixel-size", pixel_size}, {"blank-edges", true}},
-         .reason = formatted("{} reached {:.2f} Å, near the limit of its pixels. So the particles are cut "
-                             "again, finer, and centred on their origins.",
-                             refined.name, refined.number("resolution")),
-         .otherwise = "--box and --resize set the sizes in pixels."});
-  }
+Step extract_finer(Course& course, const Step& micrographs, const Step& particles, const Step& refined,
+                   double pixel_size) {
+  return course.steps.attempt(
+      {.type = "extract",
+       .inputs = {{"micrographs", {micrographs.name}}, {"particles", {particles.name}}},
+       .parameters = {{"diameter", *course.diameter}, {"pixel-size", pixel_size}, {"blank-edges", true}},
+       .reason = formatted("{} reached {:.2f} Å, near the limit of its pixels. So the particles are cut "
+                           "again, finer, and centred on their origins.",
+                           refined.name, refined.number("resolution")),
+       .otherwise = "--box and --resize set the sizes in pixels."});
+}
 
 }  // namespace
 
 Step refine_finer(Course& course, const Step& micrographs, Step particles, Step extracted, Step best) {
-    // A first map that nears Nyquist already shows that coarse pixels will not do.
-    if (!finer_pixel_size(extracted, best.number("resolution")))
-      particles = best = better_of(course, best, refine_from(course, particles, best));
-    while (const std::optional<double> pixel_size = finer_pixel_size(extracted, best.number("resolution"))) {
-      extracted = extract_finer(course, micrographs, particles, best, *pixel_size);
-      const Step refined = extracted.is_done() ? refine_from(course, extracted, best) : extracted;
-      best = better_of(course, best, refined);
-      if (best.name != refined.name) break;
-      particles = best;
-    }
-    return best;
+  // A first map that nears Nyquist already shows that coarse pixels will not do.
+  if (!finer_pixel_size(extracted, best.number("resolution")))
+    particles = best = better_of(course, best, refine_from(course, particles, best));
+  while (const std::optional<double> pixel_size = finer_pixel_size(extracted, best.number("resolution"))) {
+    extracted = extract_finer(course, micrographs, particles, best, *pixel_size);
+    const Step refined = extracted.is_done() ? refine_from(course, extracted, best) : extracted;
+    best = better_of(course, best, refined);
+    if (best.name != refined.name) break;
+    particles = best;
   }
+  return best;
+}
 
 StepRequest coarse_extraction(double diameter) {
   return {.type = "extract",

@@ -50,7 +50,8 @@ constexpr std::array kCustoms{
     Custom{"make-mask", "subtract", "mask particles map", "Subtract this part"},
     Custom{"ab-initio refine refine-nonuniform", "refine-heterogeneous", "particles map",
            "Sort out junk in 3D"},
-    Custom{"refine refine-nonuniform reconstruct postprocess auto live import", "make-mask", "map", "Make a mask"},
+    Custom{"refine refine-nonuniform reconstruct postprocess auto live import", "make-mask", "map",
+           "Make a mask"},
     Custom{"refine refine-nonuniform", "extract", "particles micrographs", "Extract again"},
     Custom{"refine refine-nonuniform", "pick", "map micrographs", "Pick with this map"}};
 

@@ -127,7 +127,8 @@ std::string_view phase_name(JobPhase phase) {
 
 bool JobSummary::has_outputs() const {
   if (state == JobPhase::kDone) return true;
-  return outputs_grow(type) && state != JobPhase::kCleaned && (!outcome.empty() || state == JobPhase::kFailed);
+  return outputs_grow(type) && state != JobPhase::kCleaned &&
+         (!outcome.empty() || state == JobPhase::kFailed);
 }
 
 JobSummary summarise(const fs::path& folder) {

@@ -74,7 +74,8 @@ void Batches::pass_on(const Event& event) {
 
 Step Batches::run(const StepRequest& request, const fs::path& batch) {
   const JobType& type = find_job_type(job_types(), request.type);
-  Step step{.name = batch / type.name, .folder = batch / type.name, .record = {}, .reason = {}, .otherwise = {}};
+  Step step{
+      .name = batch / type.name, .folder = batch / type.name, .record = {}, .reason = {}, .otherwise = {}};
   JobRequest wanted;
   try {
     wanted = step_job_request(job_, project_, request, step.folder);
@@ -111,7 +112,8 @@ Imported Batches::import_camera(int number, const std::vector<MovieFile>& sample
   const fs::path folder = made_folder(job_, Camera::kFolder, number);
   StepRequest request = forwarded(job_, "import");
   request.parameters["groups"] = 1;
-  for (const MovieFile& movie : sample) request.inputs["movies"].push_back(fs::absolute(watched_ / movie.name));
+  for (const MovieFile& movie : sample)
+    request.inputs["movies"].push_back(fs::absolute(watched_ / movie.name));
   for (const Source& source : job_.inputs("defects")) request.inputs["defects"].push_back(source.file);
   if (!gain.empty()) request.inputs["gain"] = {fs::absolute(gain)};
   const Step step = run(request, folder);
@@ -134,10 +136,12 @@ Imported Batches::import_camera(int number, const std::vector<MovieFile>& sample
 /// Makes `table` the batch's, with the camera's optics.
 fs::path Batches::list_movies(const MovieBatch& batch, ExposureTable& table) const {
   constexpr auto kMovies = ExposureKind::kMovies;
-  const fs::path imported = record_folder(job_.folder(), Camera::kFolder, batch.camera) / "import/movies.star";
+  const fs::path imported =
+      record_folder(job_.folder(), Camera::kFolder, batch.camera) / "import/movies.star";
   table = select_particles(read_exposure_table(imported, kMovies), std::array<std::size_t, 1>{0});
   table.rows = Table(exposure_word(kMovies));
-  for (const char* label : {exposure_label(kMovies), "rlnOpticsGroup", kUidLabel}) table.rows.set(Column(label));
+  for (const char* label : {exposure_label(kMovies), "rlnOpticsGroup", kUidLabel})
+    table.rows.set(Column(label));
   for (const MovieFile& movie : batch.movies) {
     table.rows.append_row(std::array<std::string_view, 3>{job_.table_path(watched_ / movie.name), "1",
                                                           std::to_string(movie_id(movie))});

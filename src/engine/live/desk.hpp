@@ -20,7 +20,7 @@ struct Desk {
   bool is_paused = false, is_finishing = false;
   bool needs_review = true;  ///< The ledger has changed since it was curated and tallied.
   Tally tally = {};
-  std::int64_t revision = 0;              ///< rises with each review
+  std::int64_t revision = 0;               ///< rises with each review
   double last_work = 0, last_steered = 0;  ///< by session_clock()
 };
 
@@ -32,7 +32,8 @@ inline double session_clock() {
 /// Nothing while it runs, or if it was never started. Throws what it threw.
 template <class T>
 std::optional<T> result_of(std::future<T>& task) {
-  if (!task.valid() || task.wait_for(std::chrono::seconds(0)) != std::future_status::ready) return std::nullopt;
+  if (!task.valid() || task.wait_for(std::chrono::seconds(0)) != std::future_status::ready)
+    return std::nullopt;
   return task.get();
 }
 

@@ -58,8 +58,9 @@ void Intake::fail(const MovieFile& movie, const std::string& reason, const Failu
   attempts = {movie.state, attempts.state == movie.state ? attempts.count + 1 : 1};
   if (attempts.count < kMostAttempts) return offer_again(movie.name);
   if (of_job != nullptr && desk_.ledger.movies().empty()) {
-    const bool blames_flag = of_job->remedy.find("--") != std::string::npos ||
-                             (!rules_.gain.empty() && of_job->subject.ends_with(rules_.gain.filename().native()));
+    const bool blames_flag =
+        of_job->remedy.find("--") != std::string::npos ||
+        (!rules_.gain.empty() && of_job->subject.ends_with(rules_.gain.filename().native()));
     if (blames_flag || !of_job->bad_input) end_session_with(*of_job);
   }
   put_aside(movie.name, reason);
@@ -87,8 +88,8 @@ void Intake::take(const Imported& imported) {
     }
   } else if (failure) {
     if (found_gain_.count == kMostAttempts)
-      desk_.job.progress().warn(
-          formatted("{} is not used as the gain: {}. {}", seen_.gain.string(), failure->cause, failure->remedy));
+      desk_.job.progress().warn(formatted("{} is not used as the gain: {}. {}", seen_.gain.string(),
+                                          failure->cause, failure->remedy));
   } else {
     if (camera_) desk_.job.chose("gain", seen_.gain.string(), "found among the movies");
     camera_ = imported.camera;
@@ -164,14 +165,15 @@ void Intake::start_batch() {
     const auto& [file, width, height, fault] = queue_.front();
     // One that has failed goes alone, so that it takes no others with it.
     const bool is_suspect = attempts_.contains(file.name);
-    if (!in_hand_.empty() && (is_suspect || attempts_.contains(in_hand_.front().name))) break;
+    if (!in_hand_.empty() && (left == 0 || is_suspect || attempts_.contains(in_hand_.front().name))) break;
     if (!desk_.ledger.has(file.name) && left == 0) continue;
     left -= desk_.ledger.has(file.name) ? 0 : 1;
     if (width == camera_->width && height == camera_->height) {
       in_hand_.emplace_back(file).earlier_name = desk_.ledger.twin_of(file);
     } else {
-      put_aside(file.name, formatted("has the wrong size: its frames have {} × {} pixels, and the others' {} × {}",
-                                     width, height, camera_->width, camera_->height));
+      put_aside(file.name,
+                formatted("has the wrong size: its frames have {} × {} pixels, and the others' {} × {}",
+                          width, height, camera_->width, camera_->height));
     }
   }
   if (in_hand_.empty()) return;
@@ -185,7 +187,8 @@ void Intake::start() {
   if (start_import()) return;
   if (camera_) return start_batch();
   if (seen_.is_exhausted && !queue_.empty())
-    throw InputError(rules_.gain, "has not come, so no movie was corrected", "Put it there, or correct --gain.");
+    throw InputError(rules_.gain, "has not come, so no movie was corrected",
+                     "Put it there, or correct --gain.");
 }
 
 bool Intake::is_drained() const {
@@ -199,8 +202,9 @@ std::string Intake::problem() const {
     return rules_.folder.string() + " does not answer.";
   if (!seen_.trouble.empty()) return seen_.trouble;
   const bool lacks_gain = !camera_ && !rules_.gain.empty() && seen_.gain.empty() && !queue_.empty();
-  return lacks_gain ? formatted("Waiting for the gain {}, which is absent or unreadable.", rules_.gain.string())
-                    : "";
+  return lacks_gain
+             ? formatted("Waiting for the gain {}, which is absent or unreadable.", rules_.gain.string())
+             : "";
 }
 
 double Intake::rate() const {

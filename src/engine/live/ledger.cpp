@@ -22,9 +22,9 @@ void reject_by_limits(const Values& settings, std::span<const Assessment> assess
     for (std::size_t row = 0; row < faults.size(); ++row) {
       const double value = found->values[row];
       if (!(limit.is_least ? value < bound : value > bound)) continue;
-      faults[row] += formatted("{}{} is {}, and the limit {}", faults[row].empty() ? "" : "; ",
-                               found->measure.name, measure_text(found->measure, value),
-                               measure_text(found->measure, bound));
+      faults[row] +=
+          formatted("{}{} is {}, and the limit {}", faults[row].empty() ? "" : "; ", found->measure.name,
+                    measure_text(found->measure, value), measure_text(found->measure, bound));
     }
   }
 }
@@ -140,7 +140,8 @@ std::vector<std::size_t> Ledger::rows_to_pick(std::uint64_t recipe, std::size_t 
   for (const bool was_picked : {false, true}) {
     for (std::size_t row = movies_.size(); row-- > 0 && rows.size() < most;) {
       const Movie& movie = movies_[row];
-      if (movie.is_accepted && movie.recipe != recipe && (movie.picks != 0) == was_picked) rows.push_back(row);
+      if (movie.is_accepted && movie.recipe != recipe && (movie.picks != 0) == was_picked)
+        rows.push_back(row);
     }
   }
   std::ranges::sort(rows);

@@ -24,7 +24,8 @@ void Picking::take(const PickBatch& batch) {
 /// A reference stays once it is taken, since each new one has every micrograph picked again.
 PickRecipe Picking::wanted_recipe(const Findings& findings) const {
   const Values& settings = desk_.settings;
-  PickRecipe recipe{.diameter = settings.real_or("diameter", findings.diameter > 0 ? findings.diameter : measured_)};
+  PickRecipe recipe{.diameter =
+                        settings.real_or("diameter", findings.diameter > 0 ? findings.diameter : measured_)};
   for (const char* name : kPickFlags) {
     if (settings.has(name)) recipe.flags[name] = settings.all().at(name).exact_text();
   }
@@ -46,7 +47,8 @@ void Picking::collect(const Findings& findings) {
   if (const std::optional<Picked> picked = result_of(task_)) {
     const std::optional<Failure>& failure = picked->failure;
     const std::string problem =
-        failure ? formatted("Picking failed. {}: {}. {}", failure->subject, failure->cause, failure->remedy) : "";
+        failure ? formatted("Picking failed. {}: {}. {}", failure->subject, failure->cause, failure->remedy)
+                : "";
     if (problem_.empty() && failure) desk_.job.progress().note(problem);
     problem_ = problem;
     failures_in_a_row_ = picked->is_recorded ? 0 : failures_in_a_row_ + 1;
@@ -57,7 +59,8 @@ void Picking::collect(const Findings& findings) {
   PickRecipe wanted = wanted_recipe(findings);
   if (wanted.hash() == recipe_.hash()) return;
   if (wanted.reference != recipe_.reference)
-    desk_.job.progress().note("Picking again, with " + (wanted.input.empty() ? "blobs." : wanted.reference + "."));
+    desk_.job.progress().note("Picking again, with " +
+                              (wanted.input.empty() ? "blobs." : wanted.reference + "."));
   recipe_ = std::move(wanted);
   desk_.needs_review = true;
 }

@@ -108,7 +108,8 @@ void publish(Job& job, const Publication& publication) {
   if (const std::optional<Round>& round = publication.next) {
     const fs::path folder = record_folder(job.folder(), Round::kFolder, round->number);
     fs::create_directories(folder);
-    for (const char* name : {kAcceptedFile, kExtractedFile}) copy_whole_file(job.folder() / name, folder / name);
+    for (const char* name : {kAcceptedFile, kExtractedFile})
+      copy_whole_file(job.folder() / name, folder / name);
     commit_record(job.folder(), *round);
   }
 }

@@ -50,8 +50,8 @@ struct MovieBatch {
 };
 
 struct PickRecipe {
-  double diameter = 0;                         ///< Å; 0 if it is yet to be measured
-  std::string input = {}, reference = {};      ///< "map" or "templates", and a job; empty for blobs
+  double diameter = 0;                     ///< Å; 0 if it is yet to be measured
+  std::string input = {}, reference = {};  ///< "map" or "templates", and a job; empty for blobs
   Texts flags = {};
 
   std::uint64_t hash() const;

@@ -49,15 +49,16 @@ void show_trend(Report& report, const Ledger& ledger, const std::string& name, c
 }
 
 void show_movies(Job& job, const Ledger& ledger) {
-  constexpr std::array<std::string_view, 4> kShown{"rlnDefocusU", "rlnCtfMaxResolution", "rlnAccumMotionTotal",
-                                                   "frazilIceRing"};
+  constexpr std::array<std::string_view, 4> kShown{"rlnDefocusU", "rlnCtfMaxResolution",
+                                                   "rlnAccumMotionTotal", "frazilIceRing"};
   constexpr int kSide = 600;
   Report& report = job.report();
   const Table& rows = ledger.micrographs().table.rows;
   report.section("The movies");
   const auto newest = static_cast<std::size_t>(ledger.newest_row());
   const Volume image = read_volume(file_in_table(job, rows.text("rlnMicrographName", newest)));
-  report.picture("The newest micrograph", micrograph_picture(image, kSide, ""), ledger.movies()[newest].file.name);
+  report.picture("The newest micrograph", micrograph_picture(image, kSide, ""),
+                 ledger.movies()[newest].file.name);
   for (const Assessment& one : read_measures(rows)) {
     if (std::ranges::count(kShown, one.measure.label) > 0)
       show_trend(report, ledger, one.measure.name, one.measure.unit, one.values);

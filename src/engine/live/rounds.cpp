@@ -79,7 +79,8 @@ std::optional<Step> solve(Course& course, const Round& round, const fs::path& fo
   if (round.model.empty()) return build_model(course, few_enough(course, selected), round.box.pixel_size);
   const Step model = finished_step(course.job, round.model);
   course.outdated = model.name;
-  const Step refined = refine_finer(course, micrographs, clean_in_3d(course, selected, model), particles, model);
+  const Step refined =
+      refine_finer(course, micrographs, clean_in_3d(course, selected, model), particles, model);
   return round.is_final ? finish(course, refined, &micrographs) : refined;
 }
 
@@ -88,10 +89,12 @@ std::optional<Step> solve(Course& course, const Round& round, const fs::path& fo
 bool is_round_due(const Round& last, const Prospect& prospect) {
   constexpr double kWorthwhile = 1000, kGrowth = 1.5, kHourlyGrowth = 1.15, kHour = 3600;
   constexpr double kLeastWait = 10, kGaps = 3;  // s; of the usual length
-  const auto particles = static_cast<double>(prospect.particles), before = static_cast<double>(last.particles);
+  const auto particles = static_cast<double>(prospect.particles),
+             before = static_cast<double>(last.particles);
   if (particles < kFewestParticles || prospect.basis == last.basis) return false;
   // The longer a round takes, the longer a pause must be to be worth one.
-  if (prospect.quiet > std::max({kLeastWait, kGaps * prospect.usual_gap, last.ended - last.began})) return true;
+  if (prospect.quiet > std::max({kLeastWait, kGaps * prospect.usual_gap, last.ended - last.began}))
+    return true;
   if (particles < kWorthwhile) return false;
   if (last.number > 0 && prospect.settings != last.settings) return prospect.since_steering > kLeastWait;
   return particles >= (prospect.now - last.began > kHour ? kHourlyGrowth : kGrowth) * before;

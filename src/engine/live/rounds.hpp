@@ -13,7 +13,7 @@ namespace frazil::live {
 
 /// Between a round's thread and the session's.
 struct RoundLink {
-  std::atomic<bool> is_paused = false;   ///< It then waits before its next job.
+  std::atomic<bool> is_paused = false;    ///< It then waits before its next job.
   std::atomic<bool> is_needless = false;  ///< It then ends there.
   std::mutex mutex;                       // for all below
   std::string activity, classes;
@@ -23,10 +23,10 @@ struct RoundLink {
 struct Prospect {
   std::size_t particles = 0;
   std::uint64_t basis = 0, settings = 0;
-  double now = 0;                 ///< s since 1970
-  double quiet = 0;               ///< s for which there has been nothing to do
-  double usual_gap = 0;           ///< s between movies
-  double since_steering = 0;      ///< s since a setting was changed
+  double now = 0;             ///< s since 1970
+  double quiet = 0;           ///< s for which there has been nothing to do
+  double usual_gap = 0;       ///< s between movies
+  double since_steering = 0;  ///< s since a setting was changed
 };
 
 /// `last` is empty before the first.

@@ -116,7 +116,9 @@ class Session {
     const std::vector<Movie>& movies = desk_.ledger.movies();
     const std::vector<SetAside>& set_aside = intake_.set_aside();
     const PickRecipe& recipe = picking_.recipe();
-    Status now{.phase = desk_.is_paused ? "paused" : desk_.is_finishing ? "finishing" : "watching",
+    Status now{.phase = desk_.is_paused      ? "paused"
+                        : desk_.is_finishing ? "finishing"
+                                             : "watching",
                .problem = intake_.problem(),
                .revision = desk_.revision,
                .newest = desk_.ledger.newest_row(),
@@ -129,7 +131,8 @@ class Session {
                .rate = intake_.rate(),
                .diameter = recipe.diameter > 0 ? recipe.diameter : -1,
                .picking = recipe.input.empty() ? "blobs" : recipe.reference};
-    if (now.problem.empty()) now.problem = condition_problem_.empty() ? picking_.problem() : condition_problem_;
+    if (now.problem.empty())
+      now.problem = condition_problem_.empty() ? picking_.problem() : condition_problem_;
     solving_.describe(now);
     return now;
   }
@@ -137,7 +140,8 @@ class Session {
   void tell() {
     Status now = status();
     if (now == told_) return;
-    if (now.problem != told_.problem && now.problem.starts_with("Waiting")) desk_.job.progress().note(now.problem);
+    if (now.problem != told_.problem && now.problem.starts_with("Waiting"))
+      desk_.job.progress().note(now.problem);
     write_status(desk_.job.folder(), told_ = std::move(now));
   }
 
@@ -179,13 +183,17 @@ class Session {
 };
 
 bool has_begun(const Job& job) {
-  return std::ranges::any_of(folder_numbers(job.folder(), Camera::kFolder),
-                             [&](int number) { return load_record<Camera>(job.folder(), number).has_value(); });
+  return std::ranges::any_of(folder_numbers(job.folder(), Camera::kFolder), [&](int number) {
+    return load_record<Camera>(job.folder(), number).has_value();
+  });
 }
 
 void check_watched_folder(const Job& job) {
   const std::string& folder = job.parameters().text("watch");
   check_folder("--watch", folder);
+  std::error_code error;
+  if (const fs::directory_iterator first(folder, error); error)
+    throw InputError(folder, "cannot be read: " + error.message(), "Ask its owner for permission.");
   if (path_from_root(fs::canonical(folder), fs::canonical(job.folder())).is_relative())
     throw InputError(folder, "lies in the session's own folder", "Choose another --out.");
 }

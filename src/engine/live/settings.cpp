@@ -14,8 +14,9 @@ std::vector<Parameter> declare_settings() {
       diameter_parameter("measured on the first micrographs"),
       {.name = "pick-with",
        .type = ParameterType::kText,
-       .help = "What to pick with. auto takes blobs, and then the first map that is convincing. classes takes "
-               "the good 2D classes as they are when it is chosen.",
+       .help =
+           "What to pick with. auto takes blobs, and then the first map that is convincing. classes takes "
+           "the good 2D classes as they are when it is chosen.",
        .default_value = "auto",
        .choices = {"auto", "blobs", "classes"}}};
   const std::vector<Parameter>& of_pick = find_job_type(job_types(), "pick").parameters;

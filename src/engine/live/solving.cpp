@@ -60,7 +60,8 @@ void Solving::take(const Round& round) {
   rounds_.push_back(round);
   open_.reset();
   Progress& progress = desk_.job.progress();
-  if (!round.failure.empty()) progress.note(formatted("Round {} made no map: {}.", round.number, round.failure));
+  if (!round.failure.empty())
+    progress.note(formatted("Round {} made no map: {}.", round.number, round.failure));
   if (!round.refined.empty()) {
     unpublished_ = round;
     progress.note(formatted("Round {} reached {:.2f} Å, with {} particles from {} micrographs.", round.number,
@@ -95,7 +96,8 @@ std::optional<Failure> Solving::shortfall() const {
   }
   if (!goes_as_far_as_classes()) return std::nullopt;
   if (static_cast<double>(desk_.tally.particles) < kFewestParticles) {
-    return Failure{"live", formatted("no structure emerged: there are only {} particles", desk_.tally.particles),
+    return Failure{"live",
+                   formatted("no structure emerged: there are only {} particles", desk_.tally.particles),
                    "If the micrographs show more, check --diameter and the limits."};
   }
   const Round round = last();
@@ -114,7 +116,8 @@ std::optional<Round> Solving::due_round(const PickRecipe& recipe, bool is_settle
                           .quiet = is_settled ? now - desk_.last_work : 0,
                           .usual_gap = usual_gap,
                           .since_steering = now - desk_.last_steered};
-  if (desk_.is_finishing ? !is_settled || is_complete() : !is_round_due(before, prospect)) return std::nullopt;
+  if (desk_.is_finishing ? !is_settled || is_complete() : !is_round_due(before, prospect))
+    return std::nullopt;
   const bool is_current = before.basis == tally.basis && !before.refined.empty();
   if (is_current && !before.is_trusted) {  // No better first map will come.
     rounds_.back().is_trusted = true;
@@ -150,8 +153,9 @@ void Solving::start(const PickRecipe& recipe, bool is_settled, double usual_gap)
   if (open_ && !solving_.valid())
     solving_ = std::async(std::launch::async, run_round, std::ref(desk_.job), *open_, std::ref(link_));
   const std::optional<Round> next = due_round(recipe, is_settled, usual_gap);
-  const bool is_stale = published_ != desk_.revision &&
-                        (session_clock() > publish_after_ || (is_settled && session_clock() > desk_.last_work + kLull));
+  const bool is_stale =
+      published_ != desk_.revision &&
+      (session_clock() > publish_after_ || (is_settled && session_clock() > desk_.last_work + kLull));
   if (!next && !unpublished_ && !is_stale) return;
   Publication wanted = publication();
   if (next) wanted.next = open_ = next;

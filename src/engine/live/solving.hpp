@@ -28,8 +28,6 @@ class Solving {
   /// Why that is less than was asked, if it is.
   std::optional<Failure> shortfall() const;
   Findings findings();
-  /// Those that have ended.
-  const std::vector<Round>& rounds() const { return rounds_; }
   void describe(Status& status);
 
  private:
@@ -43,7 +41,7 @@ class Solving {
 
   Desk& desk_;
   RoundLink link_;
-  std::vector<Round> rounds_;
+  std::vector<Round> rounds_;  // those that have ended
   std::optional<Round> open_, unpublished_;
   std::future<Round> solving_;
   std::future<double> publishing_;  // gives the seconds that it took

@@ -40,7 +40,8 @@ std::vector<Assessment> read_measures(const Table& rows);
 void reject_by_condition(const std::string& condition, Exposures& micrographs);
 
 /// Gives a fault to each row that has none yet and is an outlier among those. At least one row stays.
-void reject_outliers(Progress& progress, double tolerance, Exposures& micrographs, std::span<Assessment> assessments);
+void reject_outliers(Progress& progress, double tolerance, Exposures& micrographs,
+                     std::span<Assessment> assessments);
 
 /// `judged` are the rows whose files are there, and those of them that have a fault were rejected.
 void report_curation(Job& job, const Exposures& micrographs, std::span<const std::size_t> judged,

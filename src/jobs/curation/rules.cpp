@@ -143,7 +143,7 @@ class Judge {
     const Rows rows = micrographs.good_rows();
     if (std::ranges::none_of(rows, [&](std::size_t row) { return reasons_[row].empty(); })) {
       progress_.warn("Every micrograph is beyond some limit, so --auto rejects none. For " +
-                           micrographs.files[rows[0]].string() + ": " + reasons_[rows[0]][0] + ".");
+                     micrographs.files[rows[0]].string() + ": " + reasons_[rows[0]][0] + ".");
       return;
     }
     for (const std::size_t row : rows) micrographs.faults[row] = join(reasons_[row], "; ");
@@ -191,7 +191,8 @@ void reject_by_condition(const std::string& condition, Exposures& micrographs) {
   }
 }
 
-void reject_outliers(Progress& progress, double tolerance, Exposures& micrographs, std::span<Assessment> assessments) {
+void reject_outliers(Progress& progress, double tolerance, Exposures& micrographs,
+                     std::span<Assessment> assessments) {
   if (std::ranges::none_of(assessments,
                            [](const Assessment& each) { return each.measure.leeway.has_value(); })) {
     throw InputError(micrographs.table.rows.source, "has no measure of quality for --auto to judge by",

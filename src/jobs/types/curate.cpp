@@ -56,7 +56,8 @@ void run(Job& job) {
   const std::vector<std::size_t> judged = micrographs.good_rows();
   std::vector<Assessment> assessments = read_measures(micrographs.table.rows);
   if (job.was_given("where")) keep_by_condition(job.parameters().text("where"), micrographs);
-  if (automatic) reject_outliers(job.progress(), job.parameters().real("tolerance"), micrographs, assessments);
+  if (automatic)
+    reject_outliers(job.progress(), job.parameters().real("tolerance"), micrographs, assessments);
   save_outcome(job, micrographs, judged.size());
   report_curation(job, micrographs, judged, assessments);
 }

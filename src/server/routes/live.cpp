@@ -40,7 +40,8 @@ Response get_session(Call& call) {
   const fs::path folder = session_folder(call);
   const FenceScope none(nullptr);
   Json json = Json::parse(live::standing_json(live::read_standing(folder)));
-  for (const Parameter& setting : live::setting_parameters()) json["parameters"].push_back(parameter_json(setting));
+  for (const Parameter& setting : live::setting_parameters())
+    json["parameters"].push_back(parameter_json(setting));
   return json_response(json);
 }
 
@@ -50,7 +51,8 @@ Response steer_session(Call& call) {
   Recipe typed{.type = "live"};
   set_parameters(typed, settings, live::setting_parameters());
   live::Change change;
-  for (const auto& setting : settings.items()) change.settings[setting.key()] = typed.parameters[setting.key()];
+  for (const auto& setting : settings.items())
+    change.settings[setting.key()] = typed.parameters[setting.key()];
   if (call.body.contains("paused")) change.is_paused = call.body["paused"].get<bool>();
   if (call.body.contains("finish")) change.should_finish = call.body["finish"].get<bool>();
   const FenceScope none(nullptr);
@@ -101,9 +103,9 @@ Response get_movie_picture(Call& call) {
 }  // namespace
 
 Handlers live_routes() {
-  return {{"listLive", {list_sessions}},     {"getLive", {get_session}},
-          {"steerLive", {steer_session}},    {"listLiveMovies", {list_movies}},
-          {"getLiveMovie", {get_movie}},     {"getLiveMoviePicture", {get_movie_picture}}};
+  return {{"listLive", {list_sessions}},  {"getLive", {get_session}},
+          {"steerLive", {steer_session}}, {"listLiveMovies", {list_movies}},
+          {"getLiveMovie", {get_movie}},  {"getLiveMoviePicture", {get_movie_picture}}};
 }
 
 }  // namespace frazil::server
