@@ -101,7 +101,7 @@ class Job:
     def steer(
         self, *, paused: bool | None = None, finish: bool | None = None, **settings: str | float | None
     ) -> dict[str, Any]:
-        """Changes a `live` job's settings, with _ for -. None restores a default. Returns what live() does."""
+        """Changes a `live` job's settings, with _ for -. None restores a default. Returns live()."""
         body: dict[str, Any] = {"settings": {name.replace("_", "-"): v for name, v in settings.items()}}
         body |= {name: v for name, v in (("paused", paused), ("finish", finish)) if v is not None}
         return dict(self._connection.request("PATCH", f"/projects/{self.project}/live/{self.id}", body))

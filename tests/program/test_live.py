@@ -140,8 +140,7 @@ def test_movies_take_a_gpu_but_never_wait_for_one(frazil, made, gpus, is_busy):
     session = Session(frazil, machine.env, until="micrographs", finish_after=1)
     session.put(made[0][0], "one.tiff")
     session.start().end()
-    devices = {frazil.record(f"live/session/movies/000001/{job}")["device"] for job in ("motion", "ctf")}
-    assert devices == {"cpu" if is_busy else "gpu"}
+    assert frazil.record("live/session/movies/000001/motion")["device"] == ("cpu" if is_busy else "gpu")
     assert bool(machine.kernels(machine.cards[0])) != is_busy
 
 

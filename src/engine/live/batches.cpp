@@ -91,6 +91,8 @@ Step Batches::run(const StepRequest& request, const fs::path& batch) {
     const std::scoped_lock lock(mutex_);
     wanted.earlier_fallbacks = fallbacks_;
   }
+  // A few fits are over before a GPU would have been found and tested.
+  if (type.name == "ctf" && !wanted.record.requested.insists_on_gpu()) wanted.record.requested = {.device = "cpu"};
   // A refinement may hold the GPU for an hour, and a new movie is not to wait for that.
   bool gpu_is_busy = false;
   step.record = run_supervised(type, wanted, [&](const Event& event) {
@@ -230,7 +232,7 @@ Picked Batches::pick(const PickBatch& wanted, const ExposureTable& micrographs) 
   if (step.is_done() && batch.recipe.diameter > 0 && step.number("picks") > 0)
     step = run_extract(batch, micrographs, table, step);
   const std::optional<Failure>& failure = step.record.failure;
-  if (failure && !failure->bad_input) {
+  if (failure && (!failure->bad_input || failure->needed_memory > 0)) {
     fs::remove_all(folder);
     return {batch, failure};
   }

@@ -15,6 +15,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
+constexpr double kLeastWait = 10;  // s, for another movie or another change
+
 /// The numbers of one round's jobs.
 class RoundCheckpoints : public Checkpoints {
  public:
@@ -86,14 +88,17 @@ std::optional<Step> solve(Course& course, const Round& round, const fs::path& fo
 
 }  // namespace
 
+double shortest_pause(double usual_gap) {
+  return std::max(kLeastWait, 3 * usual_gap);
+}
+
 bool is_round_due(const Round& last, const Prospect& prospect) {
   constexpr double kWorthwhile = 1000, kGrowth = 1.5, kHourlyGrowth = 1.15, kHour = 3600;
-  constexpr double kLeastWait = 10, kGaps = 3;  // s; of the usual length
   const auto particles = static_cast<double>(prospect.particles),
              before = static_cast<double>(last.particles);
   if (particles < kFewestParticles || prospect.basis == last.basis) return false;
   // The longer a round takes, the longer a pause must be to be worth one.
-  if (prospect.quiet > std::max({kLeastWait, kGaps * prospect.usual_gap, last.ended - last.began}))
+  if (prospect.quiet > std::max(shortest_pause(prospect.usual_gap), last.ended - last.began))
     return true;
   if (particles < kWorthwhile) return false;
   if (last.number > 0 && prospect.settings != last.settings) return prospect.since_steering > kLeastWait;

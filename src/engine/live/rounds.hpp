@@ -29,6 +29,8 @@ struct Prospect {
   double since_steering = 0;  ///< s since a setting was changed
 };
 
+/// Seconds without a movie, after which the microscope is taken to have paused.
+double shortest_pause(double usual_gap);
 /// `last` is empty before the first.
 bool is_round_due(const Round& last, const Prospect& prospect);
 

@@ -148,14 +148,12 @@ Publication Solving::publication() {
 }
 
 void Solving::start(const PickRecipe& recipe, bool is_settled, double usual_gap) {
-  constexpr double kLull = 10;  // s
   if (publishing_.valid() || desk_.ledger.movies().empty()) return;
   if (open_ && !solving_.valid())
     solving_ = std::async(std::launch::async, run_round, std::ref(desk_.job), *open_, std::ref(link_));
   const std::optional<Round> next = due_round(recipe, is_settled, usual_gap);
-  const bool is_stale =
-      published_ != desk_.revision &&
-      (session_clock() > publish_after_ || (is_settled && session_clock() > desk_.last_work + kLull));
+  const bool is_lull = is_settled && session_clock() > desk_.last_work + shortest_pause(usual_gap);
+  const bool is_stale = published_ != desk_.revision && (is_lull || session_clock() > publish_after_);
   if (!next && !unpublished_ && !is_stale) return;
   Publication wanted = publication();
   if (next) wanted.next = open_ = next;
