@@ -22,6 +22,8 @@ from scoring import Reference
 
 OPTICS = ("--voltage", 300, "--cs", 2.7, "--dose", 50)
 INTERVAL = 2.0  # s between movies, which is six times a microscope's pace
+# The map then ends well short of Nyquist, and of the 5 Å at which both would polish for half an hour.
+BLURRED = ("--particles-per-image", 40, "--bfactor", 700)
 
 
 class Session:
@@ -97,11 +99,18 @@ def delays_of_page(bench: Bench, session: Session, movies: list[Path], interval:
     return list(delays.values())
 
 
-def beside_auto(count: int, bench: Bench) -> Iterator[Row]:
+def beside_auto(count: int, specimen: tuple[str | int, ...], bench: Bench) -> Iterator[Row]:
     out, job = f"live-{count}", bench.frazil.job
     size = ("--count", count, "--width", 2048, "--height", 2048, "--frames", 24, "--pixel-size", 1.2)
     data = job(
-        "simulate", f"{out}/data", "--kind", "movies", "--model", bench.public("models/2w0o.pdb.gz"), *size
+        "simulate",
+        f"{out}/data",
+        "--kind",
+        "movies",
+        "--model",
+        bench.public("models/2w0o.pdb.gz"),
+        *size,
+        *specimen,
     )
     flags = (*OPTICS, "--pixel-size", 1.2, "--gain", data.folder / "gain.mrc")
     flags += ("--diameter", round(data.result("diameter")), "--symmetry", "O")
@@ -190,7 +199,10 @@ def has_picked(count: int, status: dict[str, Any]) -> bool:
     return bool(status["movies"] == count and status["unpicked"] == 0)
 
 
-case("live", "100 simulated movies of 2,048² × 24 of apoferritin, beside `auto`")(partial(beside_auto, 100))
+case("live", "100 simulated movies of 2,048² × 24 of apoferritin, beside `auto`")(
+    partial(beside_auto, 100, BLURRED)
+)
 case("live-memory", "2,000 movies of 256² × 4, as far as their particles")(partial(memory, 2000))
-case("live-small", "the case `live` with 10 movies")(partial(beside_auto, 10))
+case("live-small", "the case `live` with 25 movies")(partial(beside_auto, 25, BLURRED))
+case("live-sharp", "10 such movies, crowded and sharp enough to be polished")(partial(beside_auto, 10, ()))
 case("live-memory-small", "the case `live-memory` with 100 movies")(partial(memory, 100))

@@ -92,7 +92,8 @@ Step Batches::run(const StepRequest& request, const fs::path& batch) {
     wanted.earlier_fallbacks = fallbacks_;
   }
   // A few fits are over before a GPU would have been found and tested.
-  if (type.name == "ctf" && !wanted.record.requested.insists_on_gpu()) wanted.record.requested = {.device = "cpu"};
+  if (type.name == "ctf" && !wanted.record.requested.insists_on_gpu())
+    wanted.record.requested = {.device = "cpu"};
   // A refinement may hold the GPU for an hour, and a new movie is not to wait for that.
   bool gpu_is_busy = false;
   step.record = run_supervised(type, wanted, [&](const Event& event) {

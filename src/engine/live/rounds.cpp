@@ -98,8 +98,7 @@ bool is_round_due(const Round& last, const Prospect& prospect) {
              before = static_cast<double>(last.particles);
   if (particles < kFewestParticles || prospect.basis == last.basis) return false;
   // The longer a round takes, the longer a pause must be to be worth one.
-  if (prospect.quiet > std::max(shortest_pause(prospect.usual_gap), last.ended - last.began))
-    return true;
+  if (prospect.quiet > std::max(shortest_pause(prospect.usual_gap), last.ended - last.began)) return true;
   if (particles < kWorthwhile) return false;
   if (last.number > 0 && prospect.settings != last.settings) return prospect.since_steering > kLeastWait;
   return particles >= (prospect.now - last.began > kHour ? kHourlyGrowth : kGrowth) * before;
