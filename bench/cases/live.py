@@ -23,7 +23,7 @@ from scoring import Reference
 OPTICS = ("--voltage", 300, "--cs", 2.7, "--dose", 50)
 INTERVAL = 2.0  # s between movies, which is six times a microscope's pace
 # The map then ends well short of Nyquist, and of the 5 Å at which both would polish for half an hour.
-BLURRED = ("--particles-per-image", 40, "--bfactor", 700)
+BLURRED = ("--particles-per-image", 40, "--bfactor", 350)
 
 
 class Session:
@@ -112,8 +112,8 @@ def beside_auto(count: int, specimen: tuple[str | int, ...], bench: Bench) -> It
         *size,
         *specimen,
     )
-    flags = (*OPTICS, "--pixel-size", 1.2, "--gain", data.folder / "gain.mrc")
-    flags += ("--diameter", round(data.result("diameter")), "--symmetry", "O")
+    optics = (*OPTICS, "--pixel-size", 1.2, "--gain", data.folder / "gain.mrc")
+    flags = (*optics, "--diameter", round(data.result("diameter")), "--symmetry", "O")
     with watching(bench, f"{out}/session", *flags) as session:
         delays = delays_of_page(bench, session, sorted((data.folder / "movies").iterdir()), INTERVAL)
         yield Row("median time until the page shows a movie", "s", median(delays), digits=1)

@@ -53,6 +53,11 @@ class Session:
 
         return until(reached, self.said)
 
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
+        until(lambda: self.steer()["phase"] in ("stopped", "finished"))
+
     def end(self, status=0):
         until(lambda: self.process.poll() is not None, self.said)
         assert self.process.returncode == status, self.said()

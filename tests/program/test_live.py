@@ -57,8 +57,7 @@ def test_each_movie_is_taken_once_through_every_mishap(frazil, made):
     os.utime(session.scope / "GridSquare_2/Data/first.tiff", (1e9, 1e9))
     until(lambda: len(list(session.folder.glob("session/movies/*/motion"))) > batches, session.said)
 
-    session.process.kill()
-    until(lambda: session.steer()["phase"] == "stopped")
+    session.kill()
     session.put(movies[5], "late.tiff")
     session.steer("--finish")
     session.start().end()
@@ -172,3 +171,20 @@ def test_ctrl_c_leaves_a_current_map_and_the_same_command_goes_on(frazil):
     assert len(session.corrections()) == len(set(session.rows("particles.star")["rlnMicrographName"])) == 3
     truth = Reference(frazil.folder / "data/made/truth.mrc")
     assert truth.resolution(session.folder / "map.mrc", search=True) < 18
+
+
+@pytest.mark.full
+def test_kills_at_any_moment_lose_and_repeat_nothing(frazil, made):
+    movies, gain = made
+    session = Session(frazil, gain=gain, diameter=None, until="classes", keep_outliers="yes", finish_after=12)
+    names = [f"{number}.tiff" for number in range(12)]
+    for number, name in enumerate(names):
+        session.put(movies[number % len(movies)], name)
+    for job in ("cameras/*/import", "movies/*/motion", "movies/*/ctf", "picks/*/pick", "picks/*/extract", "../J1"):
+        session.start()
+        until(lambda job=job: any(session.folder.glob(f"session/{job}")), session.said)
+        session.kill()
+    session.start().end()
+    assert_each_once(session, names)
+    assert sorted(session.corrections()) == sorted(names)
+    assert frazil.results(f"live/{session.steer()['classes']}")["particles"] == session.steer()["particles"]
