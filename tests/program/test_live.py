@@ -153,6 +153,7 @@ def test_ctrl_c_leaves_a_current_map_and_the_same_command_goes_on(frazil):
     early = session.start().until(lambda now: now["map"])
     until(lambda: "resolution" in frazil.results("live"))
     frazil("subset", "--particles", "live", "--count", 50, "--out", "meanwhile")
+    assert "is needed" in frazil.refuses("delete", "J2", cwd=session.folder)
     session.process.send_signal(signal.SIGINT)
     session.end(status=1)
     assert "rlnAngleRot" in session.rows("particles.star")
@@ -180,7 +181,14 @@ def test_kills_at_any_moment_lose_and_repeat_nothing(frazil, made):
     names = [f"{number}.tiff" for number in range(12)]
     for number, name in enumerate(names):
         session.put(movies[number % len(movies)], name)
-    for job in ("cameras/*/import", "movies/*/motion", "movies/*/ctf", "picks/*/pick", "picks/*/extract", "../J1"):
+    for job in (
+        "cameras/*/import",
+        "movies/*/motion",
+        "movies/*/ctf",
+        "picks/*/pick",
+        "picks/*/extract",
+        "../J1",
+    ):
         session.start()
         until(lambda job=job: any(session.folder.glob(f"session/{job}")), session.said)
         session.kill()

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "engine/live/rounds.hpp"
 #include "engine/queue/actions.hpp"
 #include "engine/workflows.hpp"
 #include "formats/file.hpp"
@@ -76,6 +77,11 @@ bool is_workflow(const std::string& type) {
 /// A workflow that goes on reads its earlier steps again.
 void add_steps(const Project& project, const JobSummary& job, std::set<int>& needed) {
   if (!is_workflow(job.type) || job.is_settled()) return;
+  if (job.type == "live") {  // It runs for days, among its users' own jobs.
+    const fs::path folder = job.number > 0 ? project.folder_of(job.number) : project.root();
+    for (const int number : live::round_jobs(folder)) needed.insert(number);
+    return;
+  }
   for (const int number : project.job_numbers()) {
     if (number > job.number) needed.insert(number);
   }

@@ -134,6 +134,18 @@ Round run_round(Job& job, Round round, RoundLink& link) {
   return round;
 }
 
+std::vector<int> round_jobs(const fs::path& job_folder) {
+  std::vector<int> all;
+  for (const int round : folder_numbers(job_folder, Round::kFolder)) {
+    std::vector<int> numbers;
+    RoundCheckpoints(record_folder(job_folder, Round::kFolder, round)).restore([&](Archive& archive) {
+      archive(numbers);
+    });
+    all.insert(all.end(), numbers.begin(), numbers.end());
+  }
+  return all;
+}
+
 Step finished_step(const Job& job, const std::string& name) {
   Step step;
   step.name = name;

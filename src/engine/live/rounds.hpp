@@ -38,6 +38,9 @@ bool is_round_due(const Round& last, const Prospect& prospect);
 /// round. Throws Stopped.
 Round run_round(Job& job, Round round, RoundLink& link);
 
+/// The numbers of all the rounds' jobs.
+std::vector<int> round_jobs(const std::filesystem::path& job_folder);
+
 /// A numbered job that has run. Throws InputError if it is gone.
 Step finished_step(const Job& job, const std::string& name);
 
