@@ -72,16 +72,19 @@ std::vector<Output> map_class_outputs() {
           rejected_output()};
 }
 
+void write_numbered_map(Job& job, const std::string& kind, std::size_t index, const std::string& help,
+                        const Volume& map) {
+  const std::string name = formatted("{}_{:02}", kind, index + 1);
+  write_volume(job.output({name, DataKind::kMap, name + ".mrc", formatted("{} {}.", help, index + 1)}), map);
+}
+
 void write_map_classes(Job& job, LoadedParticles& particles, const MapClasses& classes,
                        const Symmetry& symmetry, std::span<const std::string> starts) {
   job.progress().begin("Writing the classes", 0);
   const auto best = std::ranges::max_element(classes.classes, {}, &MapClass::score);
   write_volume(job.output("map"), best->map);
-  for (std::size_t i = 0; i < classes.classes.size(); ++i) {
-    const std::string name = formatted("class_{:02}", i + 1);
-    write_volume(job.output({name, DataKind::kMap, name + ".mrc", formatted("The map of class {}.", i + 1)}),
-                 classes.classes[i].map);
-  }
+  for (std::size_t i = 0; i < classes.classes.size(); ++i)
+    write_numbered_map(job, "class", i, "The map of class", classes.classes[i].map);
   store_classes(particles.table.rows, classes);
   save_particles(job, particles, {.poses = true});
 

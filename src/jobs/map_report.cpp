@@ -123,6 +123,21 @@ Gallery map_gallery(std::string title, const Volume& map) {
   return gallery;
 }
 
+Gallery difference_gallery(std::string title, const Volume& map) {
+  Gallery gallery{.title = std::move(title),
+                  .caption = "Projections. White is more density, black is less, and mid-grey no change."};
+  float most = 1e-30F;
+  for (const auto& [axis, name] : {std::pair(MapAxis::kX, "x"), {MapAxis::kY, "y"}, {MapAxis::kZ, "z"}}) {
+    gallery.pictures.push_back(to_picture(axial_projection(map, axis), std::string("Along ") + name));
+    for (const float value : gallery.pictures.back().values) most = std::max(most, std::abs(value));
+  }
+  for (Picture& picture : gallery.pictures) {
+    picture.black = -most;
+    picture.white = most;
+  }
+  return gallery;
+}
+
 Plot fsc_plot(std::string title, double extent,
               const std::vector<std::pair<std::string, ShellCurve>>& curves) {
   Plot plot{.title = std::move(title),

@@ -2,6 +2,7 @@
 
 #include <Eigen/Eigenvalues>
 #include <cmath>
+#include <utility>
 
 #include "core/error.hpp"
 
@@ -56,6 +57,27 @@ Matrix pseudo_inverse(const Matrix& m) {
   for (int i = 0; i < size; ++i) inverse_values(i, i) = values[i] > kLeast ? 1 / values[i] : 0;
   const Matrix axes = units * vectors;
   return axes * inverse_values * transposed(axes);
+}
+
+// Gauss-Jordan elimination in place, which needs no pivoting here.
+Matrix positive_inverse(Matrix m) {
+  for (int pivot = 0; pivot < m.rows(); ++pivot) {
+    const double reciprocal = 1 / std::exchange(m(pivot, pivot), 1);
+    for (double& value : m.row(pivot)) value *= reciprocal;
+    for (int i = 0; i < m.rows(); ++i) {
+      if (i == pivot) continue;
+      const double factor = std::exchange(m(i, pivot), 0);
+      for (int j = 0; j < m.rows(); ++j) m(i, j) -= factor * m(pivot, j);
+    }
+  }
+  return m;
+}
+
+Matrix diagonal_matrix(std::span<const double> values) {
+  const auto size = static_cast<int>(values.size());
+  Matrix m(size, size);
+  for (int i = 0; i < size; ++i) m(i, i) = values[i];
+  return m;
 }
 
 }  // namespace frazil

@@ -50,17 +50,24 @@ constexpr std::array kCustoms{
     Custom{"make-mask", "subtract", "mask particles map", "Subtract this part"},
     Custom{"ab-initio refine refine-nonuniform", "refine-heterogeneous", "particles map",
            "Sort out junk in 3D"},
+    Custom{"refine refine-nonuniform refine-local expand-symmetry", "classify-3d", "particles",
+           "Classify in 3D"},
+    Custom{"refine refine-nonuniform refine-local expand-symmetry", "variability", "particles",
+           "Look for variability"},
+    Custom{"make-mask", "classify-3d", "mask particles", "Classify this part"},
+    Custom{"refine refine-nonuniform variability", "flex", "particles map", "Follow the motion"},
     Custom{"refine refine-nonuniform reconstruct postprocess auto import", "make-mask", "map", "Make a mask"},
     Custom{"refine refine-nonuniform", "extract", "particles micrographs", "Extract again"},
     Custom{"refine refine-nonuniform", "pick", "map micrographs", "Pick with this map"}};
 
-constexpr std::array<std::pair<const char*, const char*>, 8> kStages{
+constexpr std::array<std::pair<const char*, const char*>, 9> kStages{
     {{"Start", "import auto simulate external"},
      {"Micrographs", "motion ctf curate"},
      {"Picking", "pick filter-picks extract"},
      {"2D", "classify-2d select"},
      {"3D", "ab-initio refine refine-nonuniform refine-heterogeneous reconstruct postprocess"},
      {"High resolution", "refine-ctf polish refine-local subtract"},
+     {"Heterogeneity", "classify-3d variability flex"},
      {"Validation", "local-resolution check-hand compare-model resolution-by-count"},
      {"Map tools", "make-mask edit-map align-map compare-maps project-map"}}};
 

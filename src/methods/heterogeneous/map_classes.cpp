@@ -10,13 +10,24 @@ namespace frazil {
 namespace {
 
 /// The images' own, unless that is far finer than the maps need.
-int output_box(const OpticsGroup& optics, double pixel_size) {
-  constexpr int kAmple = 128;
+int output_box(const OpticsGroup& optics, double pixel_size, int least) {
   const int needed = fast_fft_size(static_cast<int>(optics.box * optics.pixel_size / pixel_size));
-  return std::min(optics.box, std::max(kAmple, needed));
+  return std::min(optics.box, std::max(least, needed));
 }
 
 }  // namespace
+
+Volume class_output_map(const Volume& map, const ParticleSet& set, int least) {
+  const OpticsGroup& optics = finest_group(set);
+  const int box = output_box(optics, map.pixel_size, least);
+  Volume result = resample(map, box, optics.box * optics.pixel_size / box);
+  for (float& value : result) value *= static_cast<float>(optics.pixel_size);
+  return result;
+}
+
+std::uint64_t class_output_bytes(const ParticleSet& set, double pixel_size) {
+  return sizeof(float) * Shape::cube(output_box(finest_group(set), pixel_size, kAmpleClassBox)).size();
+}
 
 std::vector<double> class_shares(const Mixture& model) {
   double total = 0;
@@ -28,15 +39,11 @@ std::vector<double> class_shares(const Mixture& model) {
 
 MapClasses finish_classes(const Mixture& model, std::vector<std::vector<double>> shares, ParticleSet& set) {
   const OpticsGroup& optics = finest_group(set);
-  const int box = output_box(optics, model.classes[0].map.pixel_size);
-  const double pixel_size = optics.box * optics.pixel_size / box;
   const std::vector<double> scores = class_scores(model);
   MapClasses result{{}, {}, {}, std::move(shares)};
   for (const ClassMap& one : model.classes) {
-    Volume map = resample(one.map, box, pixel_size);
-    for (float& value : map) value *= static_cast<float>(optics.pixel_size);
-    const double resolution = one.frequency > 0 ? 1 / one.frequency : box * pixel_size;
-    result.classes.push_back({std::move(map), 0, resolution, scores[result.classes.size()]});
+    const double resolution = one.frequency > 0 ? 1 / one.frequency : optics.box * optics.pixel_size;
+    result.classes.push_back({class_output_map(one.map, set), 0, resolution, scores[result.classes.size()]});
   }
   for (std::size_t i = 0; i < set.particles.size(); ++i) {
     const Assignment& assignment = model.assignments[i];
@@ -50,8 +57,7 @@ MapClasses finish_classes(const Mixture& model, std::vector<std::vector<double>>
 
 std::uint64_t mixture_bytes(const ParticleSet& set, const FourierGrid& finest, int classes) {
   constexpr std::uint64_t kSearchBytes = 60U << 20U;
-  const std::uint64_t output =
-      sizeof(float) * Shape::cube(output_box(finest_group(set), finest.pixel_size)).size();
+  const std::uint64_t output = class_output_bytes(set, finest.pixel_size);
   const std::uint64_t each = 2 * accumulator_bytes(finest) + transform_bytes(finest) + output + kSearchBytes;
   return (classes + 2) * each + batch_bytes(set) + set.particles.size() * (2 * sizeof(Assignment));
 }

@@ -22,6 +22,15 @@ struct MapClasses {
   std::vector<std::vector<double>> shares;
 };
 
+inline constexpr int kAmpleClassBox = 128;
+
+/// A map of the working space as MapClass::map has it, in a box of `least` at least if the images' is that
+/// large.
+Volume class_output_map(const Volume& map, const ParticleSet& set, int least = kAmpleClassBox);
+
+/// Of one such map, from voxels of that size.
+std::uint64_t class_output_bytes(const ParticleSet& set, double pixel_size);
+
 std::vector<double> class_shares(const Mixture& model);
 
 /// Also gives each particle of the set its pose. All must have a class.

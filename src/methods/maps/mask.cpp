@@ -8,6 +8,7 @@
 #include "core/error.hpp"
 #include "core/geometry.hpp"
 #include "methods/maps/filter.hpp"
+#include "methods/maps/resample.hpp"
 
 namespace frazil {
 namespace {
@@ -94,6 +95,12 @@ Volume masked(const Volume& map, const Volume& mask) {
   Volume product(map.shape(), map.pixel_size);
   multiply(map, mask, product);
   return product;
+}
+
+Volume resized_mask(const Volume& mask, int box) {
+  Volume resized = fourier_resize(mask, box);
+  for (float& value : resized) value = std::clamp(value, 0.0F, 1.0F);
+  return resized;
 }
 
 Volume spherical_mask(Shape shape, double pixel_size, double diameter, double edge) {

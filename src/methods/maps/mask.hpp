@@ -8,6 +8,9 @@ namespace frazil {
 void apply_mask(Volume& map, const Volume& mask);
 Volume masked(const Volume& map, const Volume& mask);
 
+/// With the same extent.
+Volume resized_mask(const Volume& mask, int box);
+
 /// 1 within `diameter`, falling to 0 with a cosine over a further `edge` of radius, both in Å. A disc if nz
 /// is 1.
 Volume spherical_mask(Shape shape, double pixel_size, double diameter, double edge);

@@ -7,7 +7,6 @@
 #include "methods/maps/fsc.hpp"
 #include "methods/maps/mask.hpp"
 #include "methods/maps/radial.hpp"
-#include "methods/maps/resample.hpp"
 #include "methods/reconstruction/references.hpp"
 #include "methods/refinement/wavelet_prior.hpp"
 
@@ -17,15 +16,9 @@ namespace {
 /// Å. A mask drawn from a poorer map could cut off parts that have yet to appear.
 constexpr double kMaskFromResolution = 15;
 
-Volume on_grid(const Volume& mask, const FourierGrid& grid) {
-  Volume resized = fourier_resize(mask, grid.shape.nx);
-  for (float& value : resized) value = std::clamp(value, 0.0F, 1.0F);
-  return resized;
-}
-
 Volume choose_mask(const Spectrum& a, const Spectrum& b, const WorkingSpace& space,
                    const UpdateSettings& settings) {
-  if (settings.mask) return on_grid(*settings.mask, settings.grid);
+  if (settings.mask) return resized_mask(*settings.mask, settings.grid.shape.nx);
   const ShellCurve unmasked = fsc(a, b);
   if (space.extent() > kMaskFromResolution * crossing_shell(unmasked)) return space.outline(settings.grid);
   Spectrum both = a;

@@ -1,0 +1,263 @@
+#include "methods/flex/flex_fit.hpp"
+
+#include <algorithm>
+
+#include "compute/fft.hpp"
+#include "compute/parallel.hpp"
+#include "core/format.hpp"
+#include "methods/flex/backprojection.hpp"
+#include "methods/flex/elastic_network.hpp"
+#include "methods/flex/pose_offsets.hpp"
+#include "methods/flex/warp.hpp"
+#include "methods/maps/filter.hpp"
+#include "methods/maps/mask.hpp"
+#include "methods/variability/differences.hpp"
+
+namespace frazil {
+namespace {
+
+constexpr std::size_t kFitSample = 30000, kPriorSample = 3000;
+/// The first rounds fit only the fields, since the coordinates have nothing to go by until those are about
+/// right.
+constexpr int kFieldRounds = 3;
+/// Splines need voxels finer than the resolution alone would.
+constexpr double kOversampling = 1.25;
+constexpr double kAnchorTolerance = 1.5;
+constexpr int kMostAnchors = 32;
+
+/// What an image says of its coordinates, from what it says of their distance from its anchor's.
+void measure_from_zero(LatentEvidence& evidence, const Anchor& anchor) {
+  Matrix offset(evidence.pull.rows(), 1);
+  std::ranges::copy(anchor.coordinates, offset.data());
+  evidence.pull.add(evidence.precision * offset);
+}
+
+template <class T>
+std::vector<T> evenly_sampled(const std::vector<T>& all, std::size_t most) {
+  std::vector<T> some(std::min(most, all.size()));
+  for (std::size_t i = 0; i < some.size(); ++i) some[i] = all[i * all.size() / some.size()];
+  return some;
+}
+
+ViewFilter filter_of(const Consensus& consensus, PosedImages& images, std::span<const std::size_t> sample,
+                     const FourierGrid& grid, const ShellCurve& information) {
+  Backend& backend = consensus.bench().backend;
+  const auto sums = backend.make_accumulator(grid);
+  for (const BatchPlan& plan : plan_batches(consensus.set(), {sample.begin(), sample.end()})) {
+    const PosedBatch batch = images.load(plan);
+    Array<float> values = batch.blank();
+    for (int i = 0; i < batch.count(); ++i)
+      std::copy_n(batch.images[i], values.section(i).size(), values.row(0, i));
+    backend.insert_values(std::move(values), batch.layout, batch.placements, std::array{sums.get()});
+  }
+  const Volume map = solve_difference(*sums, {});
+  return {map, backprojection(*sums, information)};
+}
+
+}  // namespace
+
+struct FlexFit::Pass {
+  PosedImages& images;
+  const Checkpoints::Transfer& state;
+  std::vector<std::size_t> sample;
+  FourierGrid grid;  ///< whose frequency rises over the rounds
+  Volume outline;
+  ShellCurve information;
+  ViewFilter filter;
+  std::vector<Volume> basis = {};  ///< the map and its change with each coordinate, ready to be deformed
+
+  void prepare(const Volume& map, std::span<const Displacement> fields) {
+    basis = {spline_sharpened(map)};
+    const std::array<Volume, 3> gradient = map_gradient(basis[0]);
+    for (const Displacement& field : fields) basis.push_back(change_along(gradient, field));
+    // Only voxels that hold something are carried.
+    for (Volume& one : basis)
+      std::ranges::transform(one, outline, one.begin(),
+                             [](float value, float inside) { return inside > 0 ? value : 0; });
+  }
+
+  std::vector<std::unique_ptr<Reference>> references(Backend& backend, const Displacement& field) const {
+    std::vector<std::unique_ptr<Reference>> made;
+    for (const Volume& map : deformed(basis, field)) made.push_back(backend.make_reference(map, grid));
+    return made;
+  }
+};
+
+struct FlexFit::Tally {
+  /// What the images leave unexplained, carried back to the map at rest; and then that times each coordinate.
+  std::vector<Volume> residuals;
+  std::vector<double> spread, doubt;  ///< sums over the particles; see ElasticNetwork::improve()
+  std::vector<LatentEvidence> evidence = {};
+  std::vector<std::size_t> particles = {};
+};
+
+FourierGrid FlexFit::grid(double frequency) const {
+  FourierGrid grid = consensus_.space().grid(kOversampling * frequency);
+  grid.max_frequency = std::min(grid.max_frequency, frequency);
+  return grid;
+}
+
+void FlexFit::start(Landscape landscape) {
+  landscape_ = std::move(landscape);
+  map_ = consensus_.mean_map(grid(consensus_.settings().frequency));
+  fields_.assign(landscape_.strengths.size(), {consensus_.space().extent() / (Displacement::kSide - 1)});
+}
+
+void FlexFit::run(PosedImages& images, int rounds, const Checkpoints::Transfer& state) {
+  // A motion is caught only at a resolution coarser than what is still wrong with it.
+  constexpr double kFirstShare = 0.6;
+  if (is_placed_) return;
+  const Workbench& bench = consensus_.bench();
+  const FourierGrid finest = grid(consensus_.settings().frequency);
+  const ShellCurve information = information_by_shell(TypicalWeight(set_, consensus_.noise()), finest);
+  const std::vector<std::size_t> sample = random_sample(set_, kFitSample, bench.seed);
+  bench.progress.begin("Preparing the fit", 0);
+  Pass pass{images,
+            state,
+            sample,
+            finest,
+            consensus_.space().outline(finest),
+            information,
+            filter_of(consensus_, images, sample, finest, information)};
+  while (rounds_ < rounds && (rounds_ <= kFieldRounds || !bench.checkpoints.should_finish())) {
+    pass.grid.max_frequency =
+        finest.max_frequency * std::lerp(kFirstShare, 1.0, std::min(1.0, 2.0 * rounds_ / rounds));
+    bench.progress.begin(formatted("Fitting the motion, round {} of {}", rounds_ + 1, rounds), sample.size());
+    round(pass, rounds_ >= kFieldRounds);
+    ++rounds_;
+    bench.checkpoints.save(state);
+  }
+  pass.grid = finest;
+  pass.prepare(map_, fields_);
+  // Those that were not in the sample are still where the principal components put them.
+  if (sample.size() < set_.particles.size() && rounds_ <= rounds) {
+    place_particles(pass, false);
+    rounds_ = rounds + 1;
+  }
+  place_particles(pass, true);
+  is_placed_ = true;
+  bench.checkpoints.save(state);
+}
+
+void FlexFit::round(Pass& pass, bool moves_particles) {
+  pass.prepare(map_, fields_);
+  Tally tally{std::vector(fields_.size() + 1, Volume(map_.shape(), map_.pixel_size)),
+              std::vector<double>(fields_.size()), std::vector<double>(fields_.size())};
+  for (const Anchor& anchor : choose_anchors(landscape_, pass.sample, kAnchorTolerance, kMostAnchors))
+    visit(pass, anchor, moves_particles, tally);
+  improve_model(pass, tally);
+  if (moves_particles) standardise(tally.particles, tally);
+}
+
+void FlexFit::visit(Pass& pass, const Anchor& anchor, bool moves_particles, Tally& tally) const {
+  const Workbench& bench = consensus_.bench();
+  const auto count = static_cast<int>(fields_.size());
+  const Displacement field = combined(fields_, anchor.coordinates);
+  const auto references = pass.references(bench.backend, field);
+  const auto sums = bench.backend.make_accumulator(pass.grid);
+  for (const BatchPlan& plan : plan_batches(set_, anchor.particles)) {
+    const PosedBatch batch = pass.images.load(plan);
+    const SliceBasis slices(batch, bench.backend, references);
+    Array<float> residuals = batch.blank();
+    Matrix doubts(batch.count(), count);
+    const std::size_t first = tally.evidence.size();
+    tally.evidence.resize(first + batch.count());
+    tally.particles.insert(tally.particles.end(), plan.particles.begin(), plan.particles.end());
+    parallel_for(batch.count(), [&](std::size_t i) {
+      const auto image = static_cast<int>(i);
+      const SliceBasis::Fit fit = slices.fit(image);
+      measure_from_zero(tally.evidence[first + i] = fit.evidence, anchor);
+      auto [z, covariance] = latent_posterior(tally.evidence[first + i]);
+      for (int j = 0; j < count; ++j) {
+        if (!moves_particles) z(j) = landscape_.coordinates(static_cast<int>(plan.particles[i]), j);
+        z(j) -= anchor.coordinates[j];
+        doubts(image, j) = moves_particles ? covariance(j, j) : 1 / (1 + landscape_.strengths[j]);
+      }
+      slices.write_residual(image, fit, z, 1, {}, residuals);
+    });
+    bench.backend.insert_values(std::move(residuals), batch.layout, batch.placements, std::array{sums.get()});
+    for (int i = 0; i < batch.count() * count; ++i) tally.doubt[i % count] += doubts.data()[i];
+    bench.progress.advance(plan.particles.size());
+    if (bench.checkpoints.due()) bench.checkpoints.save(pass.state);
+  }
+  sums->complete({});
+  const Volume residual = undeformed(backprojection(*sums, pass.information), field);
+  add_map(tally.residuals[0], residual);
+  for (int j = 0; j < count; ++j) {
+    add_map(tally.residuals[j + 1], residual, anchor.coordinates[j]);
+    tally.spread[j] += static_cast<double>(anchor.particles.size()) * square(anchor.coordinates[j]);
+  }
+}
+
+void FlexFit::improve_model(const Pass& pass, const Tally& tally) {
+  const auto particles = static_cast<double>(tally.particles.size());
+  ShellCurve roots = pass.information;
+  roots.resize(std::min<std::size_t>(roots.size(),
+                                     std::lround(pass.grid.max_frequency * consensus_.space().extent())));
+  for (double& value : roots) value = std::sqrt(particles * value);
+  const auto change_of = [&](std::size_t index) {
+    return pass.filter(spline_sharpened(tally.residuals[index]));
+  };
+  MaskSettings close{.dilation = 2, .edge = 6};
+  close.envelope.diameter = consensus_.space().diameter();
+  const ElasticNetwork network(map_gradient(filtered_difference(map_, roots, pass.outline)),
+                               automatic_mask(map_, close).mask, fields_[0].spacing);
+  parallel_for(fields_.size(), [&](std::size_t j) {
+    network.improve(fields_[j], filtered_difference(change_of(j + 1), roots, pass.outline),
+                    tally.spread[j] / particles, tally.doubt[j] / particles);
+  });
+  add_map(map_, masked(change_of(0), pass.outline));
+}
+
+void FlexFit::standardise(std::span<const std::size_t> sample, const Tally& tally) {
+  const auto [axes, strengths] = fit_latent_axes(evenly_sampled(tally.evidence, kPriorSample));
+  const Matrix rows = transposed(axes);
+  std::vector<Displacement> fields;
+  for (int j = 0; j < rows.rows(); ++j) fields.push_back(combined(fields_, rows.row(j)));
+  fields_ = std::move(fields);
+  landscape_.strengths = strengths;
+  landscape_.coordinates = landscape_.coordinates * axes * pseudo_inverse(rows * axes);
+  parallel_for(sample.size(), [&](std::size_t i) {
+    const Matrix mean = latent_posterior(tally.evidence[i].along(axes)).mean;
+    std::copy_n(mean.data(), mean.rows(), landscape_.coordinates.row(static_cast<int>(sample[i])).begin());
+  });
+}
+
+void FlexFit::place_particles(Pass& pass, bool moves_poses) {
+  const Workbench& bench = consensus_.bench();
+  const double diameter = consensus_.space().diameter();
+  const std::vector<std::size_t> all = shuffled_particles(set_, bench.seed);
+  bench.progress.begin("Placing the particles", all.size());
+  std::vector<LatentEvidence> evidence(all.size());
+  for (const Anchor& anchor : choose_anchors(landscape_, all, kAnchorTolerance, kMostAnchors)) {
+    const auto references = pass.references(bench.backend, combined(fields_, anchor.coordinates));
+    for (const BatchPlan& plan : plan_batches(set_, anchor.particles)) {
+      const PosedBatch batch = pass.images.load(plan);
+      SliceBasis slices(batch, bench.backend, references);
+      add_pose_slices(slices, batch, bench.backend, *references[0], diameter);
+      parallel_for(batch.count(), [&](std::size_t i) {
+        SliceBasis::Fit fit = slices.fit(static_cast<int>(i));
+        measure_from_zero(evidence[plan.particles[i]] = std::move(fit.evidence), anchor);
+        landscape_.scales[plan.particles[i]] = static_cast<float>(fit.free_scale);
+      });
+      bench.progress.advance(plan.particles.size());
+      if (bench.checkpoints.due()) bench.checkpoints.save(pass.state);
+    }
+  }
+  const PoseOffsets offsets(evenly_sampled(evidence, kPriorSample), diameter);
+  parallel_for(all.size(), [&](std::size_t i) {
+    Pose pose = set_.particles[i].pose;
+    offsets.apply(evidence[i], pose, landscape_.coordinates.row(static_cast<int>(i)));
+    if (moves_poses) set_.particles[i].pose = pose;
+  });
+}
+
+std::uint64_t flex_fit_bytes(const ParticleSet& set, const FixedPoseSettings& settings, int components) {
+  const FourierGrid grid =
+      WorkingSpace(set, settings.diameter).lean().grid(kOversampling * settings.frequency);
+  const std::uint64_t each =
+      sizeof(double) * square(components + kPoseOffsets + 1) + 2 * sizeof(LatentEvidence);
+  return (4 * components + 20) * sizeof(float) * grid.shape.size() + set.particles.size() * each;
+}
+
+}  // namespace frazil

@@ -1,0 +1,200 @@
+#include "methods/variability/components.hpp"
+
+#include <algorithm>
+
+#include "compute/parallel.hpp"
+#include "core/format.hpp"
+#include "core/random.hpp"
+#include "methods/maps/resample.hpp"
+#include "methods/variability/differences.hpp"
+
+namespace frazil {
+namespace {
+
+constexpr int kCoarseSteps = 10;
+constexpr std::size_t kCoarseSample = 30000, kAxesSample = 2000;
+/// Periods across the particle, at the coarse resolution.
+constexpr double kCoarsePeriods = 12;
+
+}  // namespace
+
+struct ComponentSearch::Stage {
+  Stage(const Consensus& consensus, double frequency, std::size_t count, PosedImages& loader,
+        const Checkpoints::Transfer& saver)
+      : grid(consensus.space().grid(frequency)),
+        mask(consensus.mask(grid)),
+        plans(plan_batches(consensus.set(), random_sample(consensus.set(), count, consensus.bench().seed))),
+        sample(plan_batches(consensus.set(),
+                            random_sample(consensus.set(), kAxesSample, consensus.bench().seed))),
+        images(loader),
+        state(saver) {}
+
+  FourierGrid grid;
+  Volume mask;
+  std::vector<BatchPlan> plans, sample;
+  PosedImages& images;
+  const Checkpoints::Transfer& state;
+};
+
+Matrix Landscape::in_noise_units() const {
+  std::vector<double> units;
+  for (const double strength : strengths) units.push_back(std::sqrt(strength));
+  return coordinates * diagonal_matrix(units);
+}
+
+void ComponentSearch::run(PosedImages& images, const Checkpoints::Transfer& state) {
+  if (!landscape_.strengths.empty()) return;
+  const FixedPoseSettings& settings = consensus_.settings();
+  if (steps_ < kCoarseSteps) {
+    const double frequency = std::min(settings.frequency, kCoarsePeriods / settings.diameter);
+    PosedImages coarse(consensus_.bench(), consensus_.set(), consensus_.noise(), frequency,
+                       settings.image_room);
+    const Stage stage(consensus_, frequency, kCoarseSample, coarse, state);
+    if (steps_ == 0) start(stage.grid);
+    take_steps(stage, kCoarseSteps);
+  }
+  const Stage stage(consensus_, settings.frequency, consensus_.set().particles.size(), images, state);
+  for (std::vector<Volume>& maps : halves_) {
+    for (Volume& map : maps) {
+      if (map.shape() != stage.grid.shape) map = fourier_resize(map, stage.grid.shape.nx);
+    }
+  }
+  take_steps(stage, kCoarseSteps + 2 * passes_);
+  embed(stage);
+  consensus_.bench().checkpoints.save(state);
+}
+
+void ComponentSearch::start(const FourierGrid& grid) {
+  constexpr std::uint64_t kStartStream = 77;
+  Random random({consensus_.bench().seed, kStartStream});
+  for (std::vector<Volume>& maps : halves_) {
+    maps.assign(count_, Volume(grid.shape, grid.pixel_size));
+    for (Volume& map : maps)
+      std::ranges::generate(map, [&] { return static_cast<float>(random.uniform(-1, 1)); });
+  }
+}
+
+void ComponentSearch::take_steps(const Stage& stage, int until) {
+  const Workbench& bench = consensus_.bench();
+  while (steps_ < until) {
+    if (steps_ % 2 == 0 && steps_ > kCoarseSteps && bench.checkpoints.should_finish()) steps_ = until;
+    if (steps_ == until) return;
+    step(stage, steps_ % 2);
+    if (++steps_ % 2 == 0) bench.checkpoints.save(stage.state);
+  }
+}
+
+std::vector<Volume> ComponentSearch::maps_for(const Stage& stage, int half) const {
+  // Some low frequencies always pass, from which a component that shows nothing yet can grow.
+  constexpr double kLeastGain = 0.1, kFall = 2.5;
+  const double last = stage.grid.max_frequency * consensus_.space().extent();
+  std::vector<Volume> maps(count_);
+  parallel_for(count_, [&](std::size_t j) {
+    ShellCurve gains = smooth_fsc(halves_[0][j], halves_[1][j], stage.mask);
+    for (double shell = 0; double& gain : gains)
+      gain = std::max(gain, kLeastGain * std::exp(-square(kFall * shell++ / last)));
+    maps[j] = filtered_difference(halves_[1 - half][j], gains, stage.mask);
+  });
+  return maps;
+}
+
+ComponentSearch::Basis ComponentSearch::on_device(const Stage& stage, int half,
+                                                  std::span<const Volume> maps) const {
+  Basis basis;
+  basis.push_back(consensus_.on_device(half, stage.grid));
+  for (const Volume& map : maps) basis.push_back(consensus_.bench().backend.make_reference(map, stage.grid));
+  return basis;
+}
+
+void ComponentSearch::sample_evidence(const Stage& stage, int half, const Basis& basis,
+                                      std::vector<LatentEvidence>& evidence) const {
+  for (const BatchPlan& plan : stage.sample) {
+    if (plan.half != half) continue;
+    const PosedBatch batch = stage.images.load(plan);
+    const SliceBasis slices(batch, consensus_.bench().backend, basis);
+    const std::size_t first = evidence.size();
+    evidence.resize(first + batch.count());
+    parallel_for(batch.count(),
+                 [&](std::size_t i) { evidence[first + i] = slices.fit(static_cast<int>(i)).evidence; });
+  }
+}
+
+void ComponentSearch::step(const Stage& stage, int half) {
+  const Workbench& bench = consensus_.bench();
+  std::vector<BatchPlan> plans = stage.plans;
+  std::erase_if(plans, [&](const BatchPlan& plan) { return plan.half != half; });
+  begin_batches(bench.progress,
+                formatted("Components, step {} of {}", steps_ + 1, kCoarseSteps + 2 * passes_), plans, 0);
+  const std::vector<Volume> maps = maps_for(stage, half);
+  const Basis basis = on_device(stage, half, maps);
+  std::vector<LatentEvidence> evidence;
+  sample_evidence(stage, half, basis, evidence);
+  if (evidence.empty()) return;
+  const Matrix axes = fit_latent_axes(evidence).axes;
+
+  std::vector<std::unique_ptr<Accumulator>> sums(count_);
+  for (auto& one : sums) one = bench.backend.make_accumulator(stage.grid);
+  for (const BatchPlan& plan : plans) {
+    const PosedBatch batch = stage.images.load(plan);
+    const SliceBasis slices(batch, bench.backend, basis);
+    std::vector<Array<float>> changed(count_);
+    for (Array<float>& one : changed) one = batch.blank();
+    parallel_for(batch.count(), [&](std::size_t image) {
+      const SliceBasis::Fit fit = slices.fit(static_cast<int>(image));
+      const auto [mean, covariance] = latent_posterior(fit.evidence.along(axes));
+      // The image's noise moves its coordinates, and so correlates with them, by this much of each slice.
+      const Matrix z = axes * mean, noise_share = covariance * transposed(axes);
+      for (int j = 0; j < count_; ++j)
+        slices.write_residual(static_cast<int>(image), fit, z, mean(j), noise_share.row(j), changed[j]);
+    });
+    for (int j = 0; j < count_; ++j)
+      bench.backend.insert_values(std::move(changed[j]), batch.layout, batch.placements,
+                                  std::array{sums[j].get()});
+    bench.progress.advance(plan.particles.size());
+    if (bench.checkpoints.due()) bench.checkpoints.save(stage.state);
+  }
+  halves_[1 - half] = mixed_maps(halves_[1 - half], axes);
+  halves_[half] = mixed_maps(maps, axes);
+  for (int j = 0; j < count_; ++j)
+    add_map(halves_[half][j], solve_difference(*sums[j], consensus_.settings().symmetry));
+}
+
+void ComponentSearch::embed(const Stage& stage) {
+  const Workbench& bench = consensus_.bench();
+  begin_batches(bench.progress, "Placing the particles", stage.plans, 0);
+  const std::array bases{on_device(stage, 0, maps_for(stage, 0)), on_device(stage, 1, maps_for(stage, 1))};
+  std::vector<LatentEvidence> evidence;
+  for (const int half : {0, 1}) sample_evidence(stage, half, bases[half], evidence);
+  const LatentAxes found = fit_latent_axes(evidence);
+  const std::size_t count = consensus_.set().particles.size();
+  Landscape landscape{Matrix(static_cast<int>(count), count_), found.strengths, std::vector<float>(count)};
+  for (const BatchPlan& plan : stage.plans) {
+    const PosedBatch batch = stage.images.load(plan);
+    const SliceBasis slices(batch, bench.backend, bases[plan.half]);
+    parallel_for(batch.count(), [&](std::size_t image) {
+      const SliceBasis::Fit fit = slices.fit(static_cast<int>(image));
+      const Matrix mean = latent_posterior(fit.evidence.along(found.axes)).mean;
+      std::copy_n(mean.data(), count_,
+                  landscape.coordinates.row(static_cast<int>(plan.particles[image])).begin());
+      landscape.scales[plan.particles[image]] = static_cast<float>(fit.free_scale);
+    });
+    bench.progress.advance(plan.particles.size());
+    if (bench.checkpoints.due()) bench.checkpoints.save(stage.state);
+  }
+  for (std::vector<Volume>& maps : halves_) maps = mixed_maps(maps, found.axes);
+  landscape_ = std::move(landscape);
+}
+
+std::vector<Volume> ComponentSearch::maps() const {
+  const FourierGrid grid = consensus_.space().grid(consensus_.settings().frequency);
+  const Volume mask = consensus_.mask(grid);
+  std::vector<Volume> maps;
+  for (int j = 0; j < count_; ++j) {
+    const std::array pair{halves_[0][j], halves_[1][j]};
+    maps.push_back(filtered_mean(weighted_sum(pair, std::array{0.5, 0.5}), smooth_fsc(pair[0], pair[1], mask),
+                                 grid.max_frequency, mask));
+  }
+  return maps;
+}
+
+}  // namespace frazil
