@@ -60,6 +60,7 @@ void run(Job& job) {
     classes.start(nearest_centres(points, k_means(points, count, job.seed()).centres));
   }
   classes.run(images, job.parameters().integer("iterations") + 1, state);
+  classes.assign(images, state);
 
   write_map_classes(job, particles, classes.classes(), settings.symmetry);
   write_differences(job, consensus, classes, count);

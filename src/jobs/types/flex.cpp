@@ -25,7 +25,7 @@ std::uint64_t method_bytes(const ParticleSet& set, const FixedPoseSettings& sett
 
 /// It must leave shells beyond it in which the halves still agree, since only those can show a gain.
 void choose_band(Job& job, const Workbench& bench, const ParticleSet& set, FixedPoseSettings& settings) {
-  constexpr double kShare = 0.75, kFewestPeriods = 8;
+  constexpr double kShare = 0.6, kFewestPeriods = 8;
   if (job.parameters().has("resolution")) return;
   job.progress().begin("Measuring the resolution", 0);
   const double reached = posed_frequency(bench, set, settings.diameter, settings.frequency / kShare);
@@ -70,6 +70,24 @@ MapSet write_better_maps(Job& job, UnbentMaps maps, const FixedPoseSettings& set
   return better;
 }
 
+/// The components that were not fitted stay as the search found them. So do the strengths, which only it has
+/// judged on particles that it did not learn from.
+void write_motion(Job& job, LoadedParticles& particles, const Volume& map, const Consensus& consensus,
+                  const ComponentSearch& search, const FlexFit& fit) {
+  const MotionPicture picture(map, consensus, fit.fields());
+  job.result("motion", picture.rms_motion(), "RMS motion", "Å");
+  Landscape landscape = search.landscape();
+  for (int i = 0; i < landscape.coordinates.rows(); ++i)
+    std::ranges::copy(fit.landscape().coordinates.row(i), landscape.coordinates.row(i).begin());
+  LandscapeMaps maps = linear_maps(consensus, search);
+  std::ranges::move(picture.components(), maps.components.begin());
+  maps.frame = [&, linear = maps.frame](int component, double coordinate) {
+    return component < std::ssize(fit.fields()) ? picture.frame(component, coordinate)
+                                                : linear(component, coordinate);
+  };
+  write_landscape(job, particles, landscape, choose_clusters(job, landscape), maps);
+}
+
 void run(Job& job) {
   const int count = job.parameters().integer("components");
   LoadedParticles particles = load_posed(job, std::max(count, job.parameters().integer("clusters")));
@@ -91,16 +109,14 @@ void run(Job& job) {
     const PageReuse reuse;
     PosedImages images(*bench, set, consensus.noise(), settings.frequency, settings.image_room);
     search.run(images, state);
-    if (!fit.has_started()) fit.start(search.landscape());
+    // A field that is fitted to a component of noise only bends the map with it.
+    if (!fit.has_started())
+      fit.start(search.landscape().leading(std::max(1, search.landscape().clear_components())));
     fit.run(images, job.parameters().integer("iterations"), state);
   }
   const MapSet maps = write_better_maps(job, unbending.run(fit, state), settings);
 
-  const MotionPicture picture(maps.map, consensus, fit.fields());
-  job.result("motion", picture.rms_motion(), "RMS motion", "Å");
-  write_landscape(job, particles, fit.landscape(), choose_clusters(job, fit.landscape()),
-                  {picture.components(),
-                   [&](int component, double coordinate) { return picture.frame(component, coordinate); }});
+  write_motion(job, particles, maps.map, consensus, search, fit);
   save_particles(job, particles, {.poses = true});
 }
 

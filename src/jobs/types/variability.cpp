@@ -8,7 +8,6 @@
 #include "jobs/particle_io.hpp"
 #include "jobs/variability/fixed_pose_inputs.hpp"
 #include "jobs/variability/landscape_output.hpp"
-#include "methods/variability/differences.hpp"
 #include "methods/variability/fixed_pose_classes.hpp"
 
 namespace frazil {
@@ -51,15 +50,8 @@ void run(Job& job) {
   if (!clusters.has_started()) clusters.start(cluster_of);
   clusters.run(images, 1, state);
 
-  const Volume mean = consensus.smooth_map();
-  write_volume(job.output("map"), class_output_map(mean, set));
-  LandscapeMaps maps{search.maps(), {}};
-  maps.frame = [&](int component, double coordinate) {
-    Volume frame = mean;
-    add_map(frame, maps.components[component], coordinate);
-    return frame;
-  };
-  write_landscape(job, particles, search.landscape(), cluster_of, maps);
+  write_volume(job.output("map"), class_output_map(consensus.smooth_map(), set));
+  write_landscape(job, particles, search.landscape(), cluster_of, linear_maps(consensus, search));
   write_clusters(job, clusters.classes());
   save_particles(job, particles, {});
 }

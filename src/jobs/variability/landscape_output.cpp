@@ -11,6 +11,7 @@
 #include "jobs/particle_io.hpp"
 #include "methods/heterogeneous/map_classes.hpp"
 #include "methods/maps/sections.hpp"
+#include "methods/variability/differences.hpp"
 #include "methods/variability/k_means.hpp"
 
 namespace frazil {
@@ -144,11 +145,19 @@ std::vector<int> choose_clusters(const Job& job, const Landscape& landscape) {
   return nearest_centres(points, k_means(points, job.parameters().integer("clusters"), job.seed()).centres);
 }
 
+LandscapeMaps linear_maps(const Consensus& consensus, const ComponentSearch& search) {
+  const std::vector<Volume> components = search.maps();
+  return {components, [components, mean = consensus.smooth_map()](int component, double coordinate) {
+            Volume frame = mean;
+            add_map(frame, components[component], coordinate);
+            return frame;
+          }};
+}
+
 void write_landscape(Job& job, LoadedParticles& particles, const Landscape& landscape,
                      std::span<const int> cluster_of, const LandscapeMaps& maps) {
   const int count = landscape.coordinates.columns();
-  const auto clear =
-      std::ranges::count_if(landscape.strengths, [](double one) { return one >= kClearStrength; });
+  const int clear = landscape.clear_components();
   job.progress().begin("Writing the series", count);
   job.result("components", count);
   job.result("clear_components", clear, "Clear components");

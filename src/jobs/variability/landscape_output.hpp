@@ -24,6 +24,9 @@ struct LandscapeMaps {
   std::function<Volume(int component, double coordinate)> frame;
 };
 
+/// The mean map plus so much of a component.
+LandscapeMaps linear_maps(const Consensus& consensus, const ComponentSearch& search);
+
 /// Adds the coordinates and clusters to the particles' table, writes the components and their series, sets
 /// the job's results and fills the report.
 void write_landscape(Job& job, LoadedParticles& particles, const Landscape& landscape,

@@ -103,13 +103,15 @@ ElasticNetwork::ElasticNetwork(std::array<Volume, 3> gradient, const Volume& den
   }
 }
 
-void ElasticNetwork::improve(Displacement& field, const Volume& residual, double spread, double doubt) const {
+void ElasticNetwork::improve(Displacement& field, const Volume& residual) const {
   // Holds a node that nothing else does, as a prior of this many lattice spacings would.
   constexpr double kLoosest = 5;
+  // Lumping the stiffness at the nodes overstates it, so any step under twice as long still gains.
+  constexpr double kOvershoot = 1.6;
   const double rest = 0.5 / square(kLoosest * lattice_.spacing);
   std::vector<double> constants, diagonal;
   for (const Mat3& node : stiffness_)
-    diagonal.push_back(rest + (spread + doubt) * (node.rows[0].x + node.rows[1].y + node.rows[2].z) / 3);
+    diagonal.push_back(rest + (node.rows[0].x + node.rows[1].y + node.rows[2].z) / 3);
   for (const Spring& spring : springs_) {
     const double strain = dot(spring.strain, field.nodes[spring.to] - field.nodes[spring.from]);
     constants.push_back(0.5 * spring.firmness / (square(kUsualStrain) + square(strain)));
@@ -118,8 +120,7 @@ void ElasticNetwork::improve(Displacement& field, const Volume& residual, double
   }
   const auto times = [&](const Nodes& nodes) {
     Nodes product(kNodes);
-    for (int i = 0; i < kNodes; ++i)
-      product[i] = (spread + doubt) * (stiffness_[i] * nodes[i]) + rest * nodes[i];
+    for (int i = 0; i < kNodes; ++i) product[i] = stiffness_[i] * nodes[i] + rest * nodes[i];
     for (std::size_t s = 0; s < springs_.size(); ++s) {
       const auto& [from, to, strain, firmness] = springs_[s];
       const Vec3 force = constants[s] * dot(strain, nodes[to] - nodes[from]) * strain;
@@ -129,7 +130,7 @@ void ElasticNetwork::improve(Displacement& field, const Volume& residual, double
     return product;
   };
   Nodes target = gradient_times(gradient_, residual, lattice_);
-  for (int i = 0; i < kNodes; ++i) target[i] = spread * (stiffness_[i] * field.nodes[i]) - target[i];
+  for (int i = 0; i < kNodes; ++i) target[i] = stiffness_[i] * field.nodes[i] - kOvershoot * target[i];
   conjugate_gradients(times, diagonal, std::move(target), field.nodes);
 }
 

@@ -15,9 +15,8 @@ class ElasticNetwork {
   ElasticNetwork(std::array<Volume, 3> gradient, const Volume& density, double spacing);
 
   /// One Gauss-Newton step. `residual` is weighted in the same way, and is the mean over the particles of
-  /// what is left unexplained times their coordinate. That has the mean square `spread` and the posterior
-  /// variance `doubt`.
-  void improve(Displacement& field, const Volume& residual, double spread, double doubt) const;
+  /// what is left unexplained times their coordinate, whose variance is 1.
+  void improve(Displacement& field, const Volume& residual) const;
 
  private:
   struct Spring {

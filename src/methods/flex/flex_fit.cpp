@@ -41,17 +41,15 @@ std::vector<T> evenly_sampled(const std::vector<T>& all, std::size_t most) {
 
 ViewFilter filter_of(const Consensus& consensus, PosedImages& images, std::span<const std::size_t> sample,
                      const FourierGrid& grid, const ShellCurve& information) {
-  Backend& backend = consensus.bench().backend;
-  const auto sums = backend.make_accumulator(grid);
+  ResidualSums sums(consensus.bench().backend, grid, 1);
   for (const BatchPlan& plan : plan_batches(consensus.set(), {sample.begin(), sample.end()})) {
     const PosedBatch batch = images.load(plan);
-    Array<float> values = batch.blank();
-    for (int i = 0; i < batch.count(); ++i)
-      std::copy_n(batch.images[i], values.section(i).size(), values.row(0, i));
-    backend.insert_values(std::move(values), batch.layout, batch.placements, std::array{sums.get()});
+    sums.add(batch, [&](int image, std::span<Array<float>> values) {
+      std::copy_n(batch.images[image], values[0].section(image).size(), values[0].row(0, image));
+    });
   }
-  const Volume map = solve_difference(*sums, {});
-  return {map, backprojection(*sums, information)};
+  const Volume map = solve_difference(sums[0], {});
+  return {map, backprojection(sums[0], information)};
 }
 
 }  // namespace
@@ -86,7 +84,7 @@ struct FlexFit::Pass {
 struct FlexFit::Tally {
   /// What the images leave unexplained, carried back to the map at rest; and then that times each coordinate.
   std::vector<Volume> residuals;
-  std::vector<double> spread, doubt;  ///< sums over the particles; see ElasticNetwork::improve()
+
   std::vector<LatentEvidence> evidence = {};
   std::vector<std::size_t> particles = {};
 };
@@ -141,12 +139,11 @@ void FlexFit::run(PosedImages& images, int rounds, const Checkpoints::Transfer& 
 
 void FlexFit::round(Pass& pass, bool moves_particles) {
   pass.prepare(map_, fields_);
-  Tally tally{std::vector(fields_.size() + 1, Volume(map_.shape(), map_.pixel_size)),
-              std::vector<double>(fields_.size()), std::vector<double>(fields_.size())};
+  Tally tally{std::vector(fields_.size() + 1, Volume(map_.shape(), map_.pixel_size))};
   for (const Anchor& anchor : choose_anchors(landscape_, pass.sample, kAnchorTolerance, kMostAnchors))
     visit(pass, anchor, moves_particles, tally);
   improve_model(pass, tally);
-  if (moves_particles) standardise(tally.particles, tally);
+  if (moves_particles) standardise(tally);
 }
 
 void FlexFit::visit(Pass& pass, const Anchor& anchor, bool moves_particles, Tally& tally) const {
@@ -154,39 +151,34 @@ void FlexFit::visit(Pass& pass, const Anchor& anchor, bool moves_particles, Tall
   const auto count = static_cast<int>(fields_.size());
   const Displacement field = combined(fields_, anchor.coordinates);
   const auto references = pass.references(bench.backend, field);
-  const auto sums = bench.backend.make_accumulator(pass.grid);
+  ResidualSums sums(bench.backend, pass.grid, count + 1);
   for (const BatchPlan& plan : plan_batches(set_, anchor.particles)) {
     const PosedBatch batch = pass.images.load(plan);
     const SliceBasis slices(batch, bench.backend, references);
-    Array<float> residuals = batch.blank();
-    Matrix doubts(batch.count(), count);
     const std::size_t first = tally.evidence.size();
     tally.evidence.resize(first + batch.count());
     tally.particles.insert(tally.particles.end(), plan.particles.begin(), plan.particles.end());
-    parallel_for(batch.count(), [&](std::size_t i) {
-      const auto image = static_cast<int>(i);
+    sums.add(batch, [&](int image, std::span<Array<float>> changed) {
       const SliceBasis::Fit fit = slices.fit(image);
-      measure_from_zero(tally.evidence[first + i] = fit.evidence, anchor);
-      auto [z, covariance] = latent_posterior(tally.evidence[first + i]);
-      for (int j = 0; j < count; ++j) {
-        if (!moves_particles) z(j) = landscape_.coordinates(static_cast<int>(plan.particles[i]), j);
-        z(j) -= anchor.coordinates[j];
-        doubts(image, j) = moves_particles ? covariance(j, j) : 1 / (1 + landscape_.strengths[j]);
+      measure_from_zero(tally.evidence[first + image] = fit.evidence, anchor);
+      auto [z, covariance] = latent_posterior(tally.evidence[first + image]);
+      if (!moves_particles) {
+        std::ranges::copy(landscape_.coordinates.row(static_cast<int>(plan.particles[image])), z.data());
+        covariance = Matrix(count, count);
       }
-      slices.write_residual(image, fit, z, 1, {}, residuals);
+      Matrix offset = z;
+      for (int j = 0; j < count; ++j) offset(j) -= anchor.coordinates[j];
+      slices.write_residual(image, fit, offset, 1, {}, changed[0]);
+      for (int j = 0; j < count; ++j)
+        slices.write_residual(image, fit, offset, z(j), covariance.row(j), changed[j + 1]);
     });
-    bench.backend.insert_values(std::move(residuals), batch.layout, batch.placements, std::array{sums.get()});
-    for (int i = 0; i < batch.count() * count; ++i) tally.doubt[i % count] += doubts.data()[i];
     bench.progress.advance(plan.particles.size());
     if (bench.checkpoints.due()) bench.checkpoints.save(pass.state);
   }
-  sums->complete({});
-  const Volume residual = undeformed(backprojection(*sums, pass.information), field);
-  add_map(tally.residuals[0], residual);
-  for (int j = 0; j < count; ++j) {
-    add_map(tally.residuals[j + 1], residual, anchor.coordinates[j]);
-    tally.spread[j] += static_cast<double>(anchor.particles.size()) * square(anchor.coordinates[j]);
-  }
+  parallel_for(count + 1, [&](std::size_t j) {
+    sums[j].complete({});
+    add_map(tally.residuals[j], undeformed(backprojection(sums[j], pass.information), field));
+  });
 }
 
 void FlexFit::improve_model(const Pass& pass, const Tally& tally) {
@@ -203,13 +195,12 @@ void FlexFit::improve_model(const Pass& pass, const Tally& tally) {
   const ElasticNetwork network(map_gradient(filtered_difference(map_, roots, pass.outline)),
                                automatic_mask(map_, close).mask, fields_[0].spacing);
   parallel_for(fields_.size(), [&](std::size_t j) {
-    network.improve(fields_[j], filtered_difference(change_of(j + 1), roots, pass.outline),
-                    tally.spread[j] / particles, tally.doubt[j] / particles);
+    network.improve(fields_[j], filtered_difference(change_of(j + 1), roots, pass.outline));
   });
   add_map(map_, masked(change_of(0), pass.outline));
 }
 
-void FlexFit::standardise(std::span<const std::size_t> sample, const Tally& tally) {
+void FlexFit::standardise(const Tally& tally) {
   const auto [axes, strengths] = fit_latent_axes(evenly_sampled(tally.evidence, kPriorSample));
   const Matrix rows = transposed(axes);
   std::vector<Displacement> fields;
@@ -217,9 +208,10 @@ void FlexFit::standardise(std::span<const std::size_t> sample, const Tally& tall
   fields_ = std::move(fields);
   landscape_.strengths = strengths;
   landscape_.coordinates = landscape_.coordinates * axes * pseudo_inverse(rows * axes);
-  parallel_for(sample.size(), [&](std::size_t i) {
+  parallel_for(tally.particles.size(), [&](std::size_t i) {
     const Matrix mean = latent_posterior(tally.evidence[i].along(axes)).mean;
-    std::copy_n(mean.data(), mean.rows(), landscape_.coordinates.row(static_cast<int>(sample[i])).begin());
+    std::copy_n(mean.data(), mean.rows(),
+                landscape_.coordinates.row(static_cast<int>(tally.particles[i])).begin());
   });
 }
 

@@ -32,7 +32,7 @@ class FlexFit {
   void round(Pass& pass, bool moves_particles);
   void visit(Pass& pass, const Anchor& anchor, bool moves_particles, Tally& tally) const;
   void improve_model(const Pass& pass, const Tally& tally);
-  void standardise(std::span<const std::size_t> sample, const Tally& tally);
+  void standardise(const Tally& tally);
   void place_particles(Pass& pass, bool moves_poses);
 
   const Consensus& consensus_;

@@ -24,8 +24,7 @@ void Unbending::add_anchor(const Anchor& anchor, const Displacement& field, cons
   ImageLoader loader(bench, set, consensus_.noise(), grid.max_frequency);
   for (auto half = static_cast<int>(parts_done_ % 2); half < 2; ++half, ++parts_done_) {
     const auto sums = bench.backend.make_accumulator(grid);
-    for (const BatchPlan& plan : plan_batches(set, anchor.particles)) {
-      if (plan.half != half) continue;
+    for (const BatchPlan& plan : plans_of_half(plan_batches(set, anchor.particles), half)) {
       bench.backend.insert(loader.load(plan), placements_of(set, plan), std::array{sums.get()});
       bench.progress.advance(plan.particles.size());
       if (bench.checkpoints.due()) bench.checkpoints.save(state);

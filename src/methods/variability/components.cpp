@@ -36,6 +36,17 @@ struct ComponentSearch::Stage {
   const Checkpoints::Transfer& state;
 };
 
+int Landscape::clear_components() const {
+  return static_cast<int>(std::ranges::count_if(strengths, [](double one) { return one >= kClearStrength; }));
+}
+
+Landscape Landscape::leading(int count) const {
+  Landscape some{Matrix(coordinates.rows(), count), {strengths.begin(), strengths.begin() + count}, scales};
+  for (int i = 0; i < coordinates.rows(); ++i)
+    std::ranges::copy(coordinates.row(i).first(count), some.coordinates.row(i).begin());
+  return some;
+}
+
 Matrix Landscape::in_noise_units() const {
   std::vector<double> units;
   for (const double strength : strengths) units.push_back(std::sqrt(strength));
@@ -108,8 +119,7 @@ ComponentSearch::Basis ComponentSearch::on_device(const Stage& stage, int half,
 
 void ComponentSearch::sample_evidence(const Stage& stage, int half, const Basis& basis,
                                       std::vector<LatentEvidence>& evidence) const {
-  for (const BatchPlan& plan : stage.sample) {
-    if (plan.half != half) continue;
+  for (const BatchPlan& plan : plans_of_half(stage.sample, half)) {
     const PosedBatch batch = stage.images.load(plan);
     const SliceBasis slices(batch, consensus_.bench().backend, basis);
     const std::size_t first = evidence.size();
@@ -121,8 +131,7 @@ void ComponentSearch::sample_evidence(const Stage& stage, int half, const Basis&
 
 void ComponentSearch::step(const Stage& stage, int half) {
   const Workbench& bench = consensus_.bench();
-  std::vector<BatchPlan> plans = stage.plans;
-  std::erase_if(plans, [&](const BatchPlan& plan) { return plan.half != half; });
+  const std::vector<BatchPlan> plans = plans_of_half(stage.plans, half);
   begin_batches(bench.progress,
                 formatted("Components, step {} of {}", steps_ + 1, kCoarseSteps + 2 * passes_), plans, 0);
   const std::vector<Volume> maps = maps_for(stage, half);
@@ -132,31 +141,25 @@ void ComponentSearch::step(const Stage& stage, int half) {
   if (evidence.empty()) return;
   const Matrix axes = fit_latent_axes(evidence).axes;
 
-  std::vector<std::unique_ptr<Accumulator>> sums(count_);
-  for (auto& one : sums) one = bench.backend.make_accumulator(stage.grid);
+  ResidualSums sums(bench.backend, stage.grid, count_);
   for (const BatchPlan& plan : plans) {
     const PosedBatch batch = stage.images.load(plan);
     const SliceBasis slices(batch, bench.backend, basis);
-    std::vector<Array<float>> changed(count_);
-    for (Array<float>& one : changed) one = batch.blank();
-    parallel_for(batch.count(), [&](std::size_t image) {
-      const SliceBasis::Fit fit = slices.fit(static_cast<int>(image));
+    sums.add(batch, [&](int image, std::span<Array<float>> changed) {
+      const SliceBasis::Fit fit = slices.fit(image);
       const auto [mean, covariance] = latent_posterior(fit.evidence.along(axes));
       // The image's noise moves its coordinates, and so correlates with them, by this much of each slice.
       const Matrix z = axes * mean, noise_share = covariance * transposed(axes);
       for (int j = 0; j < count_; ++j)
-        slices.write_residual(static_cast<int>(image), fit, z, mean(j), noise_share.row(j), changed[j]);
+        slices.write_residual(image, fit, z, mean(j), noise_share.row(j), changed[j]);
     });
-    for (int j = 0; j < count_; ++j)
-      bench.backend.insert_values(std::move(changed[j]), batch.layout, batch.placements,
-                                  std::array{sums[j].get()});
     bench.progress.advance(plan.particles.size());
     if (bench.checkpoints.due()) bench.checkpoints.save(stage.state);
   }
   halves_[1 - half] = mixed_maps(halves_[1 - half], axes);
   halves_[half] = mixed_maps(maps, axes);
   for (int j = 0; j < count_; ++j)
-    add_map(halves_[half][j], solve_difference(*sums[j], consensus_.settings().symmetry));
+    add_map(halves_[half][j], solve_difference(sums[j], consensus_.settings().symmetry));
 }
 
 void ComponentSearch::embed(const Stage& stage) {

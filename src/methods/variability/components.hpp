@@ -15,6 +15,9 @@ struct Landscape {
   std::vector<double> strengths;  ///< see LatentAxes
   std::vector<float> scales;      ///< each particle's contrast
 
+  int clear_components() const;
+  /// With only so many.
+  Landscape leading(int count) const;
   /// In units of the noise, in which distances tell how well two images can be told apart.
   Matrix in_noise_units() const;
 

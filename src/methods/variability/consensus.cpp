@@ -46,7 +46,10 @@ double posed_frequency(const Workbench& bench, const ParticleSet& set, double di
   const WorkingSpace space = WorkingSpace(set, diameter).lean();
   const FourierGrid grid = space.grid(limit);
   const auto [a, b] = sample_half_maps(bench, set, kSample, grid);
-  return std::min(limit, crossing_shell(smooth_fsc(a, b, space.outline(grid)), 0.5) / space.extent());
+  MaskSettings round;
+  round.envelope.diameter = diameter;
+  const Volume mask = automatic_mask(weighted_sum(std::array{a, b}, std::array{0.5, 0.5}), round).mask;
+  return std::min(limit, crossing_shell(smooth_fsc(a, b, mask)) / space.extent());
 }
 
 Consensus::Consensus(const Workbench& bench, const ParticleSet& set, const FixedPoseSettings& settings)
@@ -124,11 +127,8 @@ Volume Consensus::mask(const FourierGrid& grid) const {
   return resized_mask(mask_, grid.shape.nx);
 }
 
-std::unique_ptr<Reference> Consensus::on_device(int half, const FourierGrid& grid,
-                                                const Volume* difference) const {
-  Volume map = half_map(half, grid);
-  if (difference != nullptr) add_map(map, *difference);
-  return bench_.backend.make_reference(map, grid);
+std::unique_ptr<Reference> Consensus::on_device(int half, const FourierGrid& grid) const {
+  return bench_.backend.make_reference(half_map(half, grid), grid);
 }
 
 std::uint64_t fixed_pose_bytes(const ParticleSet& set, const FixedPoseSettings& settings, int maps) {
@@ -136,7 +136,7 @@ std::uint64_t fixed_pose_bytes(const ParticleSet& set, const FixedPoseSettings& 
   const WorkingSpace space = WorkingSpace(set, settings.diameter).lean();
   const FourierGrid grid = space.grid(settings.frequency + 3 / space.extent());
   const std::uint64_t each =
-      accumulator_bytes(grid) + transform_bytes(grid) + 6 * sizeof(float) * grid.shape.size();
+      accumulator_bytes(grid) + transform_bytes(grid) + 9 * sizeof(float) * grid.shape.size();
   const std::uint64_t batch = kBatchSize * PosedImages::image_bytes(set, settings.frequency);
   return (maps + 3) * each + kMostSlices * batch + batch_bytes(set) +
          set.particles.size() * (kBytesPerParticle + 16 * std::uint64_t(std::min(maps, 10)));

@@ -23,8 +23,7 @@ double usual_fixed_pose_frequency(const ParticleSet& set, double diameter);
 /// In Å, on a coarse map from a sample of the particles, with room for parts that it blurs.
 std::optional<double> posed_diameter(const Workbench& bench, const ParticleSet& set);
 
-/// In 1/Å, where the halves of such a map from a larger sample still agree well, at FSC 0.5, but no more than
-/// `limit`.
+/// In 1/Å, the resolution of such a map from a larger sample, but no more than `limit`.
 double posed_frequency(const Workbench& bench, const ParticleSet& set, double diameter, double limit);
 
 class Consensus {
@@ -50,9 +49,8 @@ class Consensus {
   Volume smooth_map() const;
   /// The given one, or else a loose one round the particle.
   Volume mask(const FourierGrid& grid) const;
-  /// A half set's map with a difference added, which is on the grid.
-  std::unique_ptr<Reference> on_device(int half, const FourierGrid& grid,
-                                       const Volume* difference = nullptr) const;
+
+  std::unique_ptr<Reference> on_device(int half, const FourierGrid& grid) const;
 
   void transfer(Archive& archive);
 

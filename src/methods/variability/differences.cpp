@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "compute/fft.hpp"
+#include "compute/parallel.hpp"
 #include "core/error.hpp"
 #include "methods/maps/filter.hpp"
 #include "methods/maps/mask.hpp"
@@ -17,14 +18,17 @@ void add_map(Volume& map, const Volume& other, double factor) {
 
 Volume weighted_sum(std::span<const Volume> maps, std::span<const double> weights) {
   Volume sum(maps[0].shape(), maps[0].pixel_size);
-  for (std::size_t i = 0; i < maps.size(); ++i) add_map(sum, maps[i], weights[i]);
+  for (std::size_t i = 0; i < maps.size(); ++i) {
+    if (weights[i] != 0) add_map(sum, maps[i], weights[i]);
+  }
   return sum;
 }
 
 std::vector<Volume> mixed_maps(std::span<const Volume> maps, const Matrix& mixing) {
   const Matrix rows = transposed(mixing);
-  std::vector<Volume> mixed;
-  for (int j = 0; j < rows.rows(); ++j) mixed.push_back(weighted_sum(maps, rows.row(j)));
+  std::vector<Volume> mixed(rows.rows());
+  parallel_for(mixed.size(),
+               [&](std::size_t j) { mixed[j] = weighted_sum(maps, rows.row(static_cast<int>(j))); });
   return mixed;
 }
 

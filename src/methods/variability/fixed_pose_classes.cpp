@@ -29,6 +29,18 @@ std::vector<ScaledFit> fit_each(const PosedBatch& batch, const Array<float>& sli
   return fits;
 }
 
+Array<float> residuals_of(const PosedBatch& batch, const Array<float>& slices,
+                          std::span<const double> scales) {
+  Array<float> residuals = batch.blank();
+  parallel_for(batch.count(), [&](std::size_t i) {
+    const auto image = static_cast<int>(i);
+    const std::array model{square(scales[i])};
+    change_image(batch.images[i], std::array{slices.row(0, image)}, {scales[i], model[0], model},
+                 batch.layout.size(), residuals.row(0, image));
+  });
+  return residuals;
+}
+
 }  // namespace
 
 struct FixedPoseClasses::Verdicts {
@@ -70,21 +82,41 @@ bool FixedPoseClasses::has_settled() const {
 std::vector<double> FixedPoseClasses::shares() const {
   std::vector<double> shares;
   for (int k = 0; k < count_; ++k)
-    shares.push_back((members_[0][k] + members_[1][k]) / static_cast<double>(class_of_.size()));
+    shares.push_back((halves_[0].members[k] + halves_[1].members[k]) / static_cast<double>(class_of_.size()));
   return shares;
 }
 
-std::vector<std::unique_ptr<Reference>> FixedPoseClasses::references_for(int half) const {
+std::vector<std::unique_ptr<Reference>> FixedPoseClasses::references_for(int half, double own_share) const {
   if (steps_ < 2) return {};
-  const Volume mask = consensus_.mask(grid_), own = consensus_.half_map(half, grid_);
-  std::vector<Volume> maps(count_);
-  parallel_for(count_, [&](std::size_t k) {
-    maps[k] = filtered_difference(halves_[1 - half][k], smooth_fsc(halves_[0][k], halves_[1][k], mask), mask);
-    add_map(maps[k], own);
-  });
+  const Volume common = consensus_.half_map(half, grid_);
   std::vector<std::unique_ptr<Reference>> references;
-  for (const Volume& map : maps) references.push_back(consensus_.bench().backend.make_reference(map, grid_));
+  for (int k = 0; k < count_; ++k) {
+    Volume map = common;
+    add_map(map, halves_[half].filtered[k], own_share);
+    add_map(map, halves_[1 - half].filtered[k], 1 - own_share);
+    references.push_back(consensus_.bench().backend.make_reference(map, grid_));
+  }
   return references;
+}
+
+// Nothing is learnt from this, so a particle's own noise in the maps can do little harm, and they are twice
+// as good.
+void FixedPoseClasses::assign(PosedImages& images, const Checkpoints::Transfer& state) {
+  const Workbench& bench = consensus_.bench();
+  const std::vector<BatchPlan> plans = plan_batches(consensus_.set());
+  begin_batches(bench.progress, "Assigning the classes", plans, 0);
+  std::vector<double> members(count_);
+  Matrix doubt(count_, count_);
+  for (const int half : {0, 1}) {
+    const auto common = consensus_.on_device(half, grid_);
+    const auto references = references_for(half, 0.5);
+    for (const BatchPlan& plan : plans_of_half(plans, half)) {
+      const PosedBatch batch = images.load(plan);
+      record(batch, judge(batch, batch.slices(bench.backend, *common), references), members, doubt);
+      bench.progress.advance(plan.particles.size());
+      if (bench.checkpoints.due()) bench.checkpoints.save(state);
+    }
+  }
 }
 
 FixedPoseClasses::Verdicts FixedPoseClasses::judge(
@@ -116,62 +148,88 @@ FixedPoseClasses::Verdicts FixedPoseClasses::judge(
   return verdicts;
 }
 
+std::vector<Placement> FixedPoseClasses::record(const PosedBatch& batch, const Verdicts& verdicts,
+                                                std::vector<double>& members, Matrix& doubt) {
+  constexpr double kNegligible = 0.02;  // of the likeliest class's probability
+  std::vector<Placement> placements;
+  for (const Placement& at : batch.placements) {
+    const std::span row = verdicts.probabilities.row(at.image);
+    const auto best = std::ranges::max_element(row);
+    class_of_[batch.particles[at.image]] = static_cast<int>(best - row.begin());
+    probability_[batch.particles[at.image]] = *best;
+    for (int k = 0; k < count_; ++k) {
+      if (row[k] < kNegligible * *best) continue;
+      placements.push_back({at.image, k, at.pose, at.scale, row[k]});
+      members[k] += row[k];
+      doubt(k, k) += row[k];
+      for (int other = 0; other < count_; ++other) doubt(other, k) -= row[k] * row[other];
+    }
+  }
+  return placements;
+}
+
 void FixedPoseClasses::step(PosedImages& images, int half, const Checkpoints::Transfer& state) {
-  constexpr double kNegligible = 0.05;  // of the likeliest class's probability
   const Workbench& bench = consensus_.bench();
-  std::vector<BatchPlan> plans = plan_batches(consensus_.set());
-  std::erase_if(plans, [&](const BatchPlan& plan) { return plan.half != half; });
+  const std::vector<BatchPlan> plans = plans_of_half(plan_batches(consensus_.set()), half);
   begin_batches(bench.progress, formatted("Classes, iteration {}, half set {}", steps_ / 2 + 1, half + 1),
                 plans, 0);
   const auto common = consensus_.on_device(half, grid_);
-  const auto references = references_for(half);
+  const auto references = references_for(half, 0);
   std::vector<std::unique_ptr<Accumulator>> sums(count_);
   std::vector<Accumulator*> targets;
   for (auto& one : sums) targets.push_back((one = bench.backend.make_accumulator(grid_)).get());
   std::vector<double> members(count_);
+  Matrix doubt(count_, count_);
   double gain = 0;
   for (const BatchPlan& plan : plans) {
     const PosedBatch batch = images.load(plan);
     const Array<float> slices = batch.slices(bench.backend, *common);
     const Verdicts verdicts = judge(batch, slices, references);
-    Array<float> residuals = batch.blank();
-    parallel_for(batch.count(), [&](std::size_t i) {
-      const double scale = verdicts.scales[i];
-      const auto image = static_cast<int>(i);
-      change_image(batch.images[i], std::array{slices.row(0, image)},
-                   {scale, square(scale), std::array{square(scale)}}, batch.layout.size(),
-                   residuals.row(0, image));
-    });
-    std::vector<Placement> placements;
-    for (const Placement& at : batch.placements) {
-      const std::span row = verdicts.probabilities.row(at.image);
-      const auto best = std::ranges::max_element(row);
-      class_of_[plan.particles[at.image]] = static_cast<int>(best - row.begin());
-      probability_[plan.particles[at.image]] = *best;
-      for (int k = 0; k < count_; ++k) {
-        members[k] += row[k];
-        if (row[k] > kNegligible * *best) placements.push_back({at.image, k, at.pose, at.scale, row[k]});
-      }
-    }
-    bench.backend.insert_values(std::move(residuals), batch.layout, placements, targets);
+    bench.backend.insert_values(residuals_of(batch, slices, verdicts.scales), batch.layout,
+                                record(batch, verdicts, members, doubt), targets);
     gain += verdicts.gain;
     bench.progress.advance(plan.particles.size());
     if (bench.checkpoints.due()) bench.checkpoints.save(state);
   }
-  halves_[half].clear();
-  for (const auto& one : sums)
-    halves_[half].push_back(solve_difference(*one, consensus_.settings().symmetry));
-  members_[half] = std::move(members);
+  halves_[half].raw.resize(count_);
+  parallel_for(count_, [&](std::size_t k) {
+    halves_[half].raw[k] = solve_difference(*sums[k], consensus_.settings().symmetry);
+  });
+  halves_[half].members = std::move(members);
   gain_ += gain;
+  update_maps(half, std::move(doubt));
+}
+
+// EM's new map is the old one times the doubt about who belongs to it, plus what is new (Stein's lemma). Here
+// that old map is replaced by this half's own, and only the new part is filtered.
+void FixedPoseClasses::update_maps(int half, Matrix doubt) {
+  Half &now = halves_[half], &other = halves_[1 - half];
+  now.own = now.raw;
+  if (steps_ == 0) return;
+  const Volume mask = consensus_.mask(grid_);
+  if (steps_ == 1) {
+    now.filtered = other.filtered = std::vector(count_, Volume(grid_.shape, grid_.pixel_size));
+  }
+  for (int i = 0; i < count_ * count_; ++i) doubt.data()[i] /= std::max(1.0, now.members[i % count_]);
+  const std::vector<Volume> echoes = mixed_maps(other.filtered, doubt);
+  now.filtered = mixed_maps(now.filtered, doubt);
+  parallel_for(count_, [&](std::size_t k) {
+    add_map(now.own[k], echoes[k], -1);
+    const ShellCurve gains = smooth_fsc(now.own[k], other.own[k], mask);
+    add_map(now.filtered[k], filtered_difference(now.own[k], gains, mask));
+    if (steps_ == 1) other.filtered[k] = filtered_difference(other.own[k], gains, mask);
+  });
 }
 
 Volume FixedPoseClasses::mean_difference(int index) const {
-  const double share = (members_[0][index] + 1) / (members_[0][index] + members_[1][index] + 2);
-  return weighted_sum(std::array{halves_[0][index], halves_[1][index]}, std::array{share, 1 - share});
+  const double share =
+      (halves_[0].members[index] + 1) / (halves_[0].members[index] + halves_[1].members[index] + 2);
+  return weighted_sum(std::array{halves_[0].raw[index], halves_[1].raw[index]}, std::array{share, 1 - share});
 }
 
 Volume FixedPoseClasses::difference(int index) const {
-  const ShellCurve agreement = smooth_fsc(halves_[0][index], halves_[1][index], consensus_.mask(grid_));
+  const ShellCurve agreement =
+      smooth_fsc(halves_[0].own[index], halves_[1].own[index], consensus_.mask(grid_));
   return class_output_map(filtered_mean(mean_difference(index), agreement, grid_.max_frequency,
                                         consensus_.space().outline(grid_)),
                           consensus_.set());
@@ -186,14 +244,15 @@ MapClasses FixedPoseClasses::classes() const {
   for (const int index : class_of_) ++result.classes[index].particles;
   parallel_for(count_, [&](std::size_t k) {
     std::array halves = common;
-    for (const int half : {0, 1}) add_map(halves[half], halves_[half][k]);
+    for (const int half : {0, 1}) add_map(halves[half], halves_[half].raw[k]);
     const ShellCurve agreement = smooth_fsc(halves[0], halves[1], mask);
     Volume map = mean_difference(static_cast<int>(k));
     add_map(map, mean);
     MapClass& one = result.classes[k];
     one.map = class_output_map(filtered_mean(map, agreement, grid_.max_frequency, outline), consensus_.set());
     // With next to no particles of its own, a class is only the consensus.
-    const double shell = std::min(members_[0][k], members_[1][k]) < 2 ? 1 : crossing_shell(agreement, 0.5);
+    const double shell =
+        std::min(halves_[0].members[k], halves_[1].members[k]) < 2 ? 1 : crossing_shell(agreement, 0.5);
     one.resolution = std::max(1 / grid_.max_frequency, extent / std::max(1.0, shell));
   });
   const double best = std::ranges::min(result.classes, {}, &MapClass::resolution).resolution;

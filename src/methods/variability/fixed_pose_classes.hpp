@@ -18,6 +18,9 @@ class FixedPoseClasses {
   /// which must call transfer().
   void run(PosedImages& images, int iterations, const Checkpoints::Transfer& state);
 
+  /// Gives each particle its class by the maps of both half sets.
+  void assign(PosedImages& images, const Checkpoints::Transfer& state);
+
   /// On the grid of class_output_map(), as are the next two.
   MapClasses classes() const;
   /// A class's map less the consensus, without what its half sets disagree on.
@@ -27,17 +30,33 @@ class FixedPoseClasses {
   const std::vector<double>& gains() const { return gains_; }
 
   void transfer(Archive& archive) {
-    archive(steps_, halves_[0], halves_[1], members_[0], members_[1], class_of_, probability_, gain_, gains_,
-            shares_);
+    archive(steps_, halves_[0], halves_[1], class_of_, probability_, gain_, gains_, shares_);
   }
 
  private:
   struct Verdicts;
 
+  /// Each class's difference from the consensus, in one half set.
+  struct Half {
+    std::vector<Volume> raw;
+    /// Without what the other half's maps have put in, by choosing the particles whose noise resembles them.
+    /// Only the FSC of these is fair.
+    std::vector<Volume> own;
+    std::vector<Volume> filtered;  ///< for judging the other half
+    std::vector<double> members;
+
+    void transfer(Archive& archive) { archive(raw, own, filtered, members); }
+  };
+
   void step(PosedImages& images, int half, const Checkpoints::Transfer& state);
-  std::vector<std::unique_ptr<Reference>> references_for(int half) const;
+  std::vector<std::unique_ptr<Reference>> references_for(int half, double own_share) const;
   Verdicts judge(const PosedBatch& batch, const Array<float>& consensus,
                  std::span<const std::unique_ptr<Reference>> references) const;
+  /// Notes each image's class, adds to the sums, and gives where to insert it.
+  std::vector<Placement> record(const PosedBatch& batch, const Verdicts& verdicts,
+                                std::vector<double>& members, Matrix& doubt);
+  /// `doubt` is the sum over the half's particles of the covariance of their class indicators.
+  void update_maps(int half, Matrix doubt);
   std::vector<double> shares() const;
   bool has_settled() const;
   Volume mean_difference(int index) const;
@@ -46,9 +65,7 @@ class FixedPoseClasses {
   int count_;
   FourierGrid grid_;
   int steps_ = 0;
-  std::array<std::vector<Volume>, 2>
-      halves_;  // each class's difference from its half's consensus, unfiltered
-  std::array<std::vector<double>, 2> members_;
+  std::array<Half, 2> halves_;
   std::vector<int> class_of_;
   std::vector<double> probability_;
   double gain_ = 0;  // so far in this iteration

@@ -2,7 +2,28 @@
 
 #include <algorithm>
 
+#include "compute/parallel.hpp"
+
 namespace frazil {
+
+std::vector<BatchPlan> plans_of_half(std::vector<BatchPlan> plans, int half) {
+  std::erase_if(plans, [&](const BatchPlan& plan) { return plan.half != half; });
+  return plans;
+}
+
+ResidualSums::ResidualSums(Backend& backend, const FourierGrid& grid, int count)
+    : backend_(backend), sums_(count) {
+  for (auto& one : sums_) one = backend.make_accumulator(grid);
+}
+
+void ResidualSums::add(const PosedBatch& batch,
+                       const std::function<void(int, std::span<Array<float>>)>& write) {
+  std::vector<Array<float>> changed(sums_.size());
+  for (Array<float>& one : changed) one = batch.blank();
+  parallel_for(batch.count(), [&](std::size_t image) { write(static_cast<int>(image), changed); });
+  for (std::size_t j = 0; j < sums_.size(); ++j)
+    backend_.insert_values(std::move(changed[j]), batch.layout, batch.placements, std::array{sums_[j].get()});
+}
 
 PosedBatch PosedImages::load(const BatchPlan& plan) {
   const SliceLayout& layout =

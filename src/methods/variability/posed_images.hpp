@@ -23,6 +23,22 @@ struct PosedBatch {
   Array<float> blank() const { return Array<float>({layout.size(), 3, count()}); }
 };
 
+std::vector<BatchPlan> plans_of_half(std::vector<BatchPlan> plans, int half);
+
+/// Accumulators, each for its own change of the same images.
+class ResidualSums {
+ public:
+  ResidualSums(Backend& backend, const FourierGrid& grid, int count);
+
+  /// write(image, a batch of values for each accumulator) fills that image's sections, on any thread.
+  void add(const PosedBatch& batch, const std::function<void(int, std::span<Array<float>>)>& write);
+  Accumulator& operator[](std::size_t index) { return *sums_[index]; }
+
+ private:
+  Backend& backend_;
+  std::vector<std::unique_ptr<Accumulator>> sums_;
+};
+
 /// Keeps what it has loaded, up to `room` bytes. Results do not depend on that.
 class PosedImages {
  public:
