@@ -58,7 +58,7 @@ def units_for(files: Iterable[Path], units: list[Path], root: Path) -> list[Path
 
 
 def plain_commands(build: Path) -> list[dict[str, str]]:
-    """The build's commands, for each source alone and without the precompiled headers, which only g++ reads."""
+    """The build's commands, for each source alone, less the precompiled headers that only g++ reads."""
     commands = []
     for entry in json.loads((build / "compile_commands.json").read_text(encoding="utf-8")):
         command, unit = re.sub(r" -include \S*/cmake_pch\.hxx\b", "", entry["command"]), Path(entry["file"])

@@ -6,6 +6,7 @@
 #include "compute/every_target.hpp"
 #include "compute/parallel.hpp"
 #include "compute/plain.hpp"
+#include "compute/slice_algebra.hpp"
 #include "core/random.hpp"
 
 namespace frazil {
@@ -397,6 +398,31 @@ TEST_P(Conformance, ValuesFromTheHostAreInsertedAsTheirBatchIs) {
   Volume expected = solved(*direct);
   for (float& value : expected) value *= -2;
   EXPECT_LT(relative_error(solved(*changed), expected), 1e-5);
+}
+
+TEST_P(Conformance, AnImageLessItsBestModelHoldsNoneOfIt) {
+  const Scene scene(aberrated_optics(), 1);
+  const int size = scene.layout.size();
+  const Array<float> slices = scene.backend->slices(scene.references, scene.truth, scene.layout);
+  const std::array<const float*, 2> basis{slices.row(0, 0), slices.row(0, 1)};
+  const float* image = scene.batch->values().row(0, scene.truth[0].image);
+  std::array<double, 2> correlations{};
+  std::array<double, 4> powers{};
+  slice_products(image, basis, size, correlations.data(), powers.data());
+  double correlation = 0, cross = 0;
+  for (int i = 0; i < 2 * size; ++i) {
+    correlation += double{image[i]} * basis[0][i];
+    cross += double{image[2 * size + i % size]} * basis[0][i] * basis[1][i];
+  }
+  EXPECT_NEAR(correlations[0], correlation, 1e-4 * powers[0]);
+  EXPECT_NEAR(powers[1], cross, 1e-4 * powers[0]);
+
+  const double power = powers[0];
+  std::vector<float> rest(3 * std::size_t(size));
+  change_image(image, basis, {2, 3, std::array{2 * correlation / power, 0.0}}, size, rest.data());
+  slice_products(rest.data(), basis, size, correlations.data(), powers.data());
+  EXPECT_NEAR(correlations[0], 0, 1e-4 * power);
+  EXPECT_NEAR(powers[0], 3 * power, 1e-4 * power);
 }
 
 TEST_P(Conformance, InsertionDoesNotDependOnTheThreads) {
