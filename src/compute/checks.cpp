@@ -18,6 +18,7 @@ std::vector<CheckResult> check_gpu(Devices& gpu, CheckSize size, std::uint64_t s
            check_movie_operations,
            check_ctf_operations,
            check_picking_operations,
+           check_network_operations,
        }) {
     std::ranges::move(check(gpu, size, seed), std::back_inserter(results));
   }

@@ -32,6 +32,7 @@ std::vector<CheckResult> check_particle_operations(Devices& gpu, CheckSize size,
 std::vector<CheckResult> check_movie_operations(Devices& gpu, CheckSize size, std::uint64_t seed);
 std::vector<CheckResult> check_ctf_operations(Devices& gpu, CheckSize size, std::uint64_t seed);
 std::vector<CheckResult> check_picking_operations(Devices& gpu, CheckSize size, std::uint64_t seed);
+std::vector<CheckResult> check_network_operations(Devices& gpu, CheckSize size, std::uint64_t seed);
 
 /// |values − expected| / |expected|; infinite if their sizes differ.
 double relative_difference(std::span<const float> values, std::span<const float> expected);
