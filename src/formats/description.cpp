@@ -17,6 +17,7 @@
 #include "formats/particle_columns.hpp"
 #include "formats/path_search.hpp"
 #include "formats/pick_files.hpp"
+#include "formats/picker_file.hpp"
 #include "formats/stack_set.hpp"
 #include "formats/star.hpp"
 
@@ -79,6 +80,7 @@ class Describer : public Progress {
     if (kind == FileKind::kCsg) describe_group();
     if (kind == FileKind::kPdb || kind == FileKind::kMmcif) describe_model();
     if (kind == FileKind::kFscXml) describe_fsc();
+    if (kind == FileKind::kPicker) describe_picker();
     json_.update(describe_camera_file(path_, kind, max_rows_));
     for (const char* key : {"movie", "gain", "defects"}) {
       if (json_.contains(key)) find_companion(json_[key].get<std::string>());
@@ -210,6 +212,21 @@ class Describer : public Progress {
     list_tuples(table.rows, "coordinate_px", {"rlnCoordinateX", "rlnCoordinateY"});
     if (table.rows.has(kPickScoreLabel))
       list("score", [&](std::size_t row) { return number_at(table.rows, kPickScoreLabel, row); });
+  }
+
+  void describe_picker() {
+    const PickerModel model = read_picker(path_);
+    json_.update({{"picker_version", kPickerVersion},
+                  {"diameter_A", model.diameter},
+                  {"pixel_size_A", model.pixel_size},
+                  {"threshold", model.threshold},
+                  {"margin_A", model.margin},
+                  {"bright", model.bright},
+                  {"receptive_field_px", receptive_field(model.network.layers)},
+                  {"n_weights", model.network.weights.size()}});
+    for (const ConvLayer& layer : model.network.layers)
+      json_["layers"].push_back(
+          {{"size", layer.size}, {"stride", layer.stride}, {"channels", layer.outputs}});
   }
 
   void count_exposures(const Table& block) {

@@ -7,6 +7,7 @@
 
 #include "core/error.hpp"
 #include "core/letter_case.hpp"
+#include "formats/picker_file.hpp"
 #include "formats/stream.hpp"
 
 namespace frazil {
@@ -31,7 +32,8 @@ constexpr std::array kNamings = {Naming{"unknown", "of a kind that Frazil does n
                                  Naming{"dm4", "a DigitalMicrograph file", " .dm4 .dm3 "},
                                  Naming{"epu_xml", "EPU's record of an exposure", ""},
                                  Naming{"mdoc", "SerialEM's record of an exposure", " .mdoc "},
-                                 Naming{"defects", "a list of defects", ""}};
+                                 Naming{"defects", "a list of defects", ""},
+                                 Naming{"picker", "a trained picker", ""}};
 
 FileKind kind_by_name(std::filesystem::path path) {
   if (compression_of(InputFile(path)) != Compression::kNone && path.stem().has_extension())
@@ -86,6 +88,7 @@ FileKind identify_file(const std::filesystem::path& path) {
   const std::string head = InputStream(path).read(kHeadBytes);
   if (head.empty() && kind_by_name(path) == FileKind::kUnknown)
     throw InputError(path, "is empty", "Check the program that wrote it, or copy it again.");
+  if (head.starts_with(kPickerSignature)) return FileKind::kPicker;
   if (head.starts_with("\x93NUMPY") || (head.size() > 6 && head.substr(1, 5) == "CSDAT"))
     return FileKind::kCs;
   if (head.starts_with("II*\0"sv) || head.starts_with("II+\0"sv) || head.starts_with("MM\0"sv)) {

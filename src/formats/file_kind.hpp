@@ -20,7 +20,8 @@ enum class FileKind : std::uint8_t {
   kDm4,
   kEpuXml,
   kMdoc,
-  kDefects
+  kDefects,
+  kPicker
 };
 
 /// Judges by the first bytes, once unpacked, and by the name only where those say nothing: a damaged file is

@@ -24,7 +24,8 @@ Command inspect_command() {
       .name = "inspect",
       .summary = "Describes any file that Frazil reads.",
       .description =
-          "Takes a movie, gain, list of defects, micrograph, map, table, list of picks, atomic model, FSC "
+          "Takes a movie, gain, list of defects, micrograph, map, table, list of picks, picker, atomic "
+          "model, FSC "
           "curve, or EPU's or SerialEM's record, and exits with 0 if it parses. Files that it names but that "
           "are absent are listed under `missing`, and faults in its values or its stacks under `problems`.",
       .operand = "FILE",
