@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from files import numbers, read_star
+from files import numbers, read_star, write_star
 
 Places = dict[str, NDArray[np.float64]]  # x and y in pixels, by the stem of the micrograph's name
 COORDINATES = ("rlnCoordinateX", "rlnCoordinateY")
@@ -41,3 +41,33 @@ def match(picks: Places, marks: Places, reach: float) -> Match:
     picked = sum(len(picks.get(name, ())) for name in marks)
     error = float(np.median(distances)) if distances else np.nan
     return Match(len(distances) / marked, len(distances) / max(picked, 1), picked / marked, error)
+
+
+def write_places(star: Path, places: Places) -> Path:
+    """As one table of picks, which names the micrographs by their stems."""
+    rows = np.concatenate(list(places.values()))
+    table = {"rlnMicrographName": [f"{name}.mrc" for name, some in places.items() for _ in some]}
+    table |= {label: [str(value) for value in rows[:, axis]] for axis, label in enumerate(COORDINATES)}
+    write_star(star, {"particles": table})
+    return star
+
+
+def average_precision(star: Path, marks: Places, reach: float) -> float:
+    """From the best score down, each pick takes the nearest free mark within `reach` pixels, or is false.
+
+    A mark that no pick takes counts with a precision of 0. Micrographs without marks are ignored.
+    """
+    table = read_star(star)["particles"]
+    places, scores = numbers(table, *COORDINATES), numbers(table, "rlnAutopickFigureOfMerit")[:, 0]
+    free = {name: np.ones(len(some), bool) for name, some in marks.items()}
+    hits = []
+    for row in np.argsort(-scores, kind="stable"):
+        name = Path(table["rlnMicrographName"][row]).stem
+        if name not in marks:
+            continue
+        distances = np.where(free[name], np.linalg.norm(marks[name] - places[row], axis=1), np.inf)
+        hits.append(distances.min() <= reach)
+        if hits[-1]:
+            free[name][distances.argmin()] = False
+    precisions = np.cumsum(hits) / np.arange(1, len(hits) + 1)
+    return float(np.sum(precisions * hits)) / sum(len(some) for some in marks.values())

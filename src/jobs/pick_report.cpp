@@ -52,7 +52,7 @@ void hatch(Picture& picture, const Region& region, double scale) {
   }
 }
 
-HeatMap score_power_map(std::span<const FieldPicks> micrographs) {
+HeatMap score_power_map(std::span<const FieldPicks> micrographs, std::string_view score_unit) {
   const auto [threshold, max_power] = median_limits(micrographs);
   std::vector<Pick> peaks;
   for (const FieldPicks& found : micrographs) {
@@ -67,7 +67,7 @@ HeatMap score_power_map(std::span<const FieldPicks> micrographs) {
   const double top_power = std::min(1.5 * max_power, 10.0 * std::max(1.0F, quantile_of(powers, 0.99)));
   HeatMap map{
       .title = "Score against power",
-      .x = {.label = "Score (standard deviations of noise)", .minimum = 0, .maximum = top_score},
+      .x = {.label = formatted("Score ({})", score_unit), .minimum = 0, .maximum = top_score},
       .y = {.label = "Power", .minimum = 0, .maximum = top_power},
       .columns = kBins,
       .rows = kBins,
@@ -98,7 +98,7 @@ PickLimits median_limits(std::span<const FieldPicks> micrographs) {
 }
 
 void report_pick_overlay(Report& report, Devices& devices, std::string_view name, const PickingImage& image,
-                         const FieldPicks& found, const PickingGrid& grid) {
+                         const FieldPicks& found, const PickingGrid& grid, std::span<const Vec2> labels) {
   const double scale =
       std::min(3.0, 1.0 * kOverlaySide / std::max(image.pixels.shape().nx, image.pixels.shape().ny));
   const Region avoided = avoided_region(make_picking_field(devices, image, grid), grid, found.max_power);
@@ -106,9 +106,13 @@ void report_pick_overlay(Report& report, Devices& devices, std::string_view name
   hatch(picture, avoided, scale);
   const double radius = scale * grid.diameter / (2 * grid.pixel_size());
   for (const Pick& pick : found.picks) draw_circle(picture, scale * Vec2{pick.x, pick.y}, radius);
+  for (const Vec2 label : labels) {
+    for (const double dot : {0.5, 1.5, 2.5}) draw_circle(picture, scale * label, dot);
+  }
   report.picture(
       name, picture,
-      formatted("{} picks. Hatching marks what was taken for contamination or carbon.", found.picks.size()));
+      formatted("{} picks{}. Hatching marks what was taken for contamination or carbon.", found.picks.size(),
+                labels.empty() ? "" : formatted(", and {} labels as dots", labels.size())));
 }
 
 void report_blobs(Report& report, std::span<const Blob> blobs) {
@@ -133,8 +137,9 @@ void report_pick_templates(Report& report, std::span<const Volume> templates) {
   report.gallery(gallery);
 }
 
-void report_pick_statistics(Report& report, std::span<const FieldPicks> micrographs) {
-  report.heat_map(score_power_map(micrographs));
+void report_pick_statistics(Report& report, std::span<const FieldPicks> micrographs,
+                            std::string_view score_unit) {
+  report.heat_map(score_power_map(micrographs, score_unit));
   Series counts{.style = SeriesStyle::kPoints};
   for (const FieldPicks& found : micrographs) {
     counts.x.push_back(static_cast<double>(counts.x.size() + 1));

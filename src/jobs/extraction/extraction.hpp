@@ -35,6 +35,9 @@ const Source& extraction_source(const Job& job);
 
 /// Reads the picks or particles, matches them to the micrographs, recentres them and removes duplicates.
 ExtractionPlan plan_extraction(Job& job, const Exposures& micrographs);
+/// The same for a job without the flags of `extract`. Duplicates are those closer than a distance in Å.
+ExtractionPlan plan_extraction(Job& job, const Exposures& micrographs, bool may_recentre,
+                               double duplicate_distance);
 
 /// For each optics group of the micrographs.
 std::vector<BoxSizes> choose_extraction_sizes(Job& job, const Exposures& micrographs,

@@ -66,14 +66,15 @@ void store_pairs(Table& rows, const char* x_label, const char* y_label, std::spa
 
 /// Sets the centres, coordinates and origins. Returns where each particle lies, in Å, with a score that is
 /// higher the less it had to be moved.
-std::vector<Sighting> place_boxes(Job& job, const Exposures& micrographs, ExtractionPlan& plan) {
+std::vector<Sighting> place_boxes(Job& job, const Exposures& micrographs, ExtractionPlan& plan,
+                                  bool may_recentre) {
   Table& rows = plan.table.rows;
   const std::vector<CoordinateUnit> units = units_of(job, micrographs, plan);
   const std::vector<double> x = rows.numbers("rlnCoordinateX"), y = rows.numbers("rlnCoordinateY");
   const std::vector<double> dx = numbers_or_zeros(rows, "rlnOriginXAngst"),
                             dy = numbers_or_zeros(rows, "rlnOriginYAngst");
   const bool aligned = rows.has("rlnOriginXAngst") || rows.has("rlnAngleRot");
-  const bool recentres = aligned && !job.parameters().flag("no-recentre"), was_cut = rows.has("rlnImageName");
+  const bool recentres = aligned && may_recentre, was_cut = rows.has("rlnImageName");
   std::vector<Vec2> coordinates(x.size()), origins(x.size());
   std::vector<Sighting> sightings(x.size());
   for (std::size_t row = 0; row < x.size(); ++row) {
@@ -110,7 +111,7 @@ std::vector<std::size_t> first_copies(const Table& rows) {
   return firsts;
 }
 
-void remove_duplicates(Job& job, ExtractionPlan& plan, std::span<const Sighting> sightings) {
+void remove_duplicates(Job& job, ExtractionPlan& plan, std::span<const Sighting> sightings, double distance) {
   const std::vector<std::size_t> firsts = first_copies(plan.table.rows);
   std::vector<Sighting> originals;
   std::vector<std::size_t> ranks(firsts.size()), kept;
@@ -118,8 +119,7 @@ void remove_duplicates(Job& job, ExtractionPlan& plan, std::span<const Sighting>
     ranks[row] = firsts[row] == row ? originals.size() : ranks[firsts[row]];
     if (firsts[row] == row) originals.push_back(sightings[row]);
   }
-  const std::vector<bool> duplicates =
-      find_duplicates(originals, job.parameters().real("duplicate-distance"));
+  const std::vector<bool> duplicates = find_duplicates(originals, distance);
   for (std::size_t row = 0; row < firsts.size(); ++row) {
     if (duplicates[ranks[row]]) continue;
     plan.hosts[kept.size()] = plan.hosts[row];
@@ -143,6 +143,12 @@ const Source& extraction_source(const Job& job) {
 }
 
 ExtractionPlan plan_extraction(Job& job, const Exposures& micrographs) {
+  const Values& given = job.parameters();
+  return plan_extraction(job, micrographs, !given.flag("no-recentre"), given.real("duplicate-distance"));
+}
+
+ExtractionPlan plan_extraction(Job& job, const Exposures& micrographs, bool may_recentre,
+                               double duplicate_distance) {
   job.progress().begin("Reading the coordinates", 0);
   ExtractionPlan plan{load_picks(job, extraction_source(job)), {}, {}};
   Table& rows = plan.table.rows;
@@ -153,10 +159,10 @@ ExtractionPlan plan_extraction(Job& job, const Exposures& micrographs) {
   if (rows.has("rlnImageName")) assign_uids(rows, list_images(rows), job.progress());
   plan.hosts = match_picks(job, plan.table, micrographs);
   if (!rows.has(kUidLabel)) assign_pick_uids(rows);
-  const std::vector<Sighting> sightings = place_boxes(job, micrographs, plan);
+  const std::vector<Sighting> sightings = place_boxes(job, micrographs, plan, may_recentre);
   check_pick_spread(job, rows, micrographs);
-  if (!sightings.empty() && job.parameters().real("duplicate-distance") > 0)
-    remove_duplicates(job, plan, sightings);
+  if (!sightings.empty() && duplicate_distance > 0)
+    remove_duplicates(job, plan, sightings, duplicate_distance);
   return plan;
 }
 

@@ -1,12 +1,16 @@
 #include <algorithm>
 
 #include "core/format.hpp"
+#include "formats/picker_file.hpp"
 #include "jobs/alignment_inputs.hpp"
 #include "jobs/estimates.hpp"
 #include "jobs/exposure_loop.hpp"
+#include "jobs/map_tools.hpp"
 #include "jobs/pick_references.hpp"
 #include "jobs/pick_report.hpp"
+#include "jobs/picker/images.hpp"
 #include "jobs/picks_output.hpp"
+#include "methods/learned_picking/scan.hpp"
 #include "methods/picking/diameter.hpp"
 #include "methods/picking/references.hpp"
 
@@ -24,22 +28,8 @@ constexpr const char* kMemoryRemedy = "Check --diameter and the pixel size, or r
 struct MicrographSample {
   std::vector<std::size_t> rows;
   std::vector<PickingImage> images;
+  bool bright = false;
 };
-
-PickingImage read_image(const Job& job, Devices& devices, const Exposures& micrographs, std::size_t row,
-                        double pixel_size) {
-  const Table& rows = micrographs.table.rows;
-  const std::optional<Ctf> ctf = has_ctf_fits(rows) ? std::optional(read_ctf_fit(rows, row)) : std::nullopt;
-  return {load_image(devices, read_micrograph(micrographs, row))->rescaled(pixel_size)->take(),
-          micrographs.optics_of(row), ctf, job.parameters().flag("bright")};
-}
-
-/// Of the largest micrograph, in pixels and in Å².
-std::pair<std::uint64_t, double> largest_size(const Exposures& micrographs) {
-  const std::uint64_t pixels = largest_micrograph(micrographs).size();
-  const double pixel_size = std::ranges::max(micrographs.optics, {}, &OpticsGroup::pixel_size).pixel_size;
-  return {pixels, static_cast<double>(pixels) * square(pixel_size)};
-}
 
 ExposureStep picking_step(const Exposures& micrographs, const PickingGrid& grid) {
   const auto [pixels, area] = largest_size(micrographs);
@@ -49,17 +39,17 @@ ExposureStep picking_step(const Exposures& micrographs, const PickingGrid& grid)
           .remedy = kMemoryRemedy};
 }
 
-MicrographSample read_sample(Job& job, Exposures& micrographs, const PickingGrid& grid) {
+MicrographSample read_sample(Job& job, Exposures& micrographs, const PickingGrid& grid, bool bright) {
   const ExposureStep step = picking_step(micrographs, grid);
   job.require_memory(step.bytes_each + step.bytes_shared, step.remedy);
   const std::vector<std::size_t> rows = micrographs.good_rows();
   const std::size_t count = std::min(kSampled, rows.size());
   job.progress().begin("Reading a sample", count);
-  MicrographSample sample;
+  MicrographSample sample{{}, {}, bright};
   for (std::size_t part = 0; part < count; ++part) {
     for (std::size_t i = part * rows.size() / count; i < (part + 1) * rows.size() / count; ++i) {
       try {
-        sample.images.push_back(read_image(job, job.devices(), micrographs, rows[i], grid.pixel_size()));
+        sample.images.push_back(read_picking_image(job.devices(), micrographs, rows[i], grid, bright));
         sample.rows.push_back(rows[i]);
         break;
       } catch (const InputError& error) {
@@ -82,7 +72,8 @@ double choose_pick_diameter(Job& job, Exposures& micrographs, std::span<const Vo
   if (job.parameters().has("diameter")) return job.parameters().real("diameter");
   std::optional<double> measured;
   if (references.empty()) {
-    const MicrographSample sample = read_sample(job, micrographs, blob_grid(kSmallestDiameterScale));
+    const MicrographSample sample =
+        read_sample(job, micrographs, blob_grid(kSmallestDiameterScale), job.parameters().flag("bright"));
     job.progress().begin("Estimating the diameter", 0);
     measured = estimate_picking_diameter(job.devices(), sample.images, given_shape(job));
   } else {
@@ -136,11 +127,10 @@ std::vector<Volume> template_images(Job& job, std::vector<Volume> references, co
   return references;
 }
 
-PickingRules picking_rules(const Values& parameters, double diameter) {
+PickingRules picking_rules(const Values& parameters, const PickingRules& usual) {
   const auto given = [&](const char* name) {
     return parameters.has(name) ? std::optional(parameters.real(name)) : std::nullopt;
   };
-  const PickingRules usual = usual_picking_rules(diameter);
   return {.spacing = given("spacing").value_or(usual.spacing),
           .margin = given("margin").value_or(usual.margin),
           .threshold = given("threshold"),
@@ -160,7 +150,8 @@ void report_picks(Job& job, const Exposures& micrographs, const MicrographSample
   const PickLimits limits = median_limits(searched);
   job.result("threshold", limits.threshold, "Median threshold");
   job.result("max_power", limits.max_power);
-  report_pick_statistics(job.report(), searched);
+  report_pick_statistics(job.report(), searched,
+                         job.has_input("picker") ? "log likelihood ratio" : "standard deviations of noise");
 }
 
 void save_found(Job& job, const Exposures& micrographs, std::span<const FieldPicks> found,
@@ -177,14 +168,55 @@ void save_found(Job& job, const Exposures& micrographs, std::span<const FieldPic
   save_picks(job, micrographs, picks);
 }
 
+/// Picks, saves and reports. `choices` names what the job worked out, on which each result depends.
+void pick_all(Job& job, Exposures& micrographs, const MicrographSample& sample, const PickingGrid& grid,
+              const std::function<FieldPicks(const PickingField&)>& picker, const std::string& choices) {
+  Devices& devices = job.devices();
+  ExposureStep step = picking_step(micrographs, grid);
+  step.depends_on = [&](std::size_t) { return choices; };
+  const std::size_t stride = 1 + micrographs.size() / kMostWithAllPeaks;
+  std::vector<FieldPicks> found = process_exposures<FieldPicks>(job, micrographs, step, [&](std::size_t row) {
+    const auto index = static_cast<std::size_t>(std::ranges::find(sample.rows, row) - sample.rows.begin());
+    if (index < sample.rows.size()) return picker(make_picking_field(devices, sample.images[index], grid));
+    FieldPicks result = picker(make_picking_field(
+        devices, read_picking_image(devices, micrographs, row, grid, sample.bright), grid));
+    if (row % stride != 0) result.others = std::vector<Pick>();
+    return result;
+  });
+  save_found(job, micrographs, found, grid);
+  report_picks(job, micrographs, sample, std::move(found), grid);
+}
+
+void run_with_picker(Job& job) {
+  for (const std::string other : {"templates", "map"}) {
+    if (job.has_input(other))
+      throw InputError("--" + other, "does not go with --picker", "Give one of them.");
+  }
+  refuse_parameters(job, {"shape", "symmetry", "low-pass"}, "does not go with --picker");
+  const Source& source = job.input("picker");
+  const PickerModel model = read_picker(source.file);
+  const PickingGrid grid = learned_grid(model);
+  Exposures micrographs = load_exposures(job, ExposureKind::kMicrographs);
+  check_network_pixels(job, micrographs, grid, source.file);
+  const double diameter = job.parameters().real_or("diameter", model.diameter);
+  job.result("diameter", diameter, "Diameter", "Å");
+  const PickingRules rules = picking_rules(job.parameters(), learned_rules(model, diameter));
+  Devices& devices = job.devices();
+  pick_all(
+      job, micrographs, read_sample(job, micrographs, grid, model.bright || job.parameters().flag("bright")),
+      grid, [&](const PickingField& field) { return pick_with_model(devices, model, rules, field); },
+      source.fingerprint);
+}
+
 void run(Job& job) {
+  if (job.has_input("picker")) return run_with_picker(job);
   std::vector<Volume> references = read_pick_references(job);
   const bool blobs = references.empty();
   Exposures micrographs = load_exposures(job, ExposureKind::kMicrographs);
   const double diameter = choose_pick_diameter(job, micrographs, references);
   job.result("diameter", diameter, "Diameter", "Å");
   const PickingGrid grid = choose_grid(job, micrographs, diameter, blobs);
-  const MicrographSample sample = read_sample(job, micrographs, grid);
+  const MicrographSample sample = read_sample(job, micrographs, grid, job.parameters().flag("bright"));
   Devices& devices = job.devices();
   const std::vector<PickingField> fields = sample_fields(devices, sample.images, grid);
   if (fields.empty()) {
@@ -197,25 +229,13 @@ void run(Job& job) {
   const Blob& blob = tried.front();
   const std::vector<Volume> images =
       blobs ? blob_images(blob, grid) : template_images(job, std::move(references), grid);
-  Picker picker(devices, {images, grid}, grid, picking_rules(job.parameters(), diameter), fields);
+  Picker picker(devices, {images, grid}, grid, picking_rules(job.parameters(), usual_picking_rules(diameter)),
+                fields);
   picker.learn(fields);
   if (!picker.has_learned()) job.progress().warn(kNoiseWarning);
 
-  ExposureStep step = picking_step(micrographs, grid);
-  step.depends_on = [&](std::size_t) {
-    return formatted("{} {} {} {}", diameter, static_cast<int>(blob.shape), blob.length, blob.width);
-  };
-  const std::size_t stride = 1 + micrographs.size() / kMostWithAllPeaks;
-  std::vector<FieldPicks> found = process_exposures<FieldPicks>(job, micrographs, step, [&](std::size_t row) {
-    const auto index = static_cast<std::size_t>(std::ranges::find(sample.rows, row) - sample.rows.begin());
-    if (index < sample.rows.size()) return picker(make_picking_field(devices, sample.images[index], grid));
-    FieldPicks result = picker(
-        make_picking_field(devices, read_image(job, devices, micrographs, row, grid.pixel_size()), grid));
-    if (row % stride != 0) result.others = std::vector<Pick>();
-    return result;
-  });
-  save_found(job, micrographs, found, grid);
-  report_picks(job, micrographs, sample, std::move(found), grid);
+  pick_all(job, micrographs, sample, grid, std::cref(picker),
+           formatted("{} {} {} {}", diameter, static_cast<int>(blob.shape), blob.length, blob.width));
   blobs ? report_blobs(job.report(), tried) : report_pick_templates(job.report(), images);
 }
 
@@ -235,8 +255,9 @@ std::vector<Parameter> pick_parameters() {
        .minimum = 4,
        .maximum = 5000},
       {.name = "threshold",
-       .help = "The least score of a pick, in standard deviations of the noise.",
-       .automatic = "for each micrograph, from the noise",
+       .help = "The least score of a pick, in standard deviations of the noise, or a picker's log likelihood "
+               "ratio.",
+       .automatic = "for each micrograph, from the noise; or the picker's",
        .minimum = 0,
        .maximum = 1000},
       {.name = "max-power",
@@ -253,12 +274,10 @@ std::vector<Parameter> pick_parameters() {
       {.name = "margin",
        .help = "The least distance from a pick to an edge.",
        .unit = "Å",
-       .automatic = "an eighth of the diameter",
+       .automatic = "an eighth of the diameter; or as near as the picker's labels came",
        .minimum = 0,
        .maximum = 20000},
-      {.name = "bright",
-       .type = ParameterType::kFlag,
-       .help = "Particles are brighter than their surroundings, as in negative stain."}};
+      bright_parameter()};
 }
 
 /// The filters take about as much again as the micrograph and its transform.
@@ -275,12 +294,15 @@ JobType pick_job() {
   outputs.push_back(rejected_exposures_output(ExposureKind::kMicrographs));
   return {
       .name = "pick",
-      .summary = "Finds particles on micrographs, with blobs, templates or a map.",
+      .summary = "Finds particles on micrographs, with blobs, templates, a map or a trained picker.",
       .description =
           "Without a reference it tries round, elongated and hollow blobs on a sample of the micrographs, "
           "and uses the one that fits best. CTF fits are used if the table has them.\n\n"
           "Thresholds follow from the noise, so empty ice gives few picks or none. Contamination and carbon "
-          "are avoided.",
+          "are avoided.\n\n"
+          "A picker from `train-picker` brings its own diameter, threshold and margin, and works at any "
+          "pixel size. "
+          "With one, --diameter only sets the default of --spacing.",
       .example = "--micrographs ctf --diameter 130 --out picks",
       .inputs =
           {exposures_input(ExposureKind::kMicrographs),
@@ -291,6 +313,9 @@ JobType pick_job() {
            {.name = "map",
             .kind = DataKind::kMap,
             .help = "A map whose projections are the templates.",
+            .optional = true},
+           {.name = "picker",
+            .help = "A network from `train-picker`, in place of blobs or templates.",
             .optional = true}},
       .parameters = pick_parameters(),
       .outputs = std::move(outputs),

@@ -123,4 +123,30 @@ std::optional<double> estimate_picking_diameter(Devices& devices, std::span<cons
   return longest_side(blob, 2 * *middle * pixel_size, 2 * *foot * pixel_size);
 }
 
+// The profile's foot is sought within a diameter of the centre, so the range closes in on it from afar.
+std::optional<double> diameter_about(std::span<const PickingImage> images,
+                                     std::span<const std::vector<Vec2>> centres) {
+  constexpr int kRounds = 4;
+  constexpr double kLongestFoot = 1.6;
+  const double pixel_size = images.front().pixels.pixel_size;
+  std::vector<Volume> densities;
+  double reach = kLargestDiameterScale / pixel_size;
+  for (const PickingImage& image : images) {
+    const Shape shape = densities.emplace_back(restored_density(image)).shape();
+    reach = std::min(reach, std::min(shape.nx, shape.ny) / 4.0);
+  }
+  for (int round = 0; round < kRounds; ++round) {
+    RadialProfile profile(static_cast<int>(reach) + 2);
+    for (std::size_t i = 0; i < densities.size(); ++i) {
+      for (const Vec2 centre : centres[i]) profile.add(densities[i], centre);
+    }
+    const std::optional<double> middle = profile.fall(0.5), foot = profile.fall(0.9);
+    if (!middle || !foot) return std::nullopt;
+    // The less round the particle, the further its tips lie beyond the foot. Noise can put that anywhere.
+    reach = 2 * *middle * square(std::min(*foot / *middle, kLongestFoot));
+  }
+  if (reach * pixel_size < kSmallestDiameterScale / 2) return std::nullopt;
+  return reach * pixel_size;
+}
+
 }  // namespace frazil

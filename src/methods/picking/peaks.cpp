@@ -87,6 +87,17 @@ std::vector<Pick> spaced_peaks(const Volume& scores, const Volume& power, double
   return kept;
 }
 
+void drop_near_edges(std::vector<Pick>& peaks, const Volume& image, double margin) {
+  const auto [nx, ny, nz] = image.shape();
+  std::erase_if(peaks, [&](const Pick& peak) {
+    return std::min({peak.x, peak.y, nx - 1 - peak.x, ny - 1 - peak.y}) < margin / image.pixel_size;
+  });
+}
+
+bool lies_in(const Region& region, const Pick& peak) {
+  return region(static_cast<int>(std::lround(peak.x)), static_cast<int>(std::lround(peak.y))) != 0;
+}
+
 NoisePeaks::NoisePeaks(const PickingField& noise, const PickingTemplates& templates, double spacing)
     : area_(static_cast<double>(noise.power.size()) * square(noise.power.pixel_size)) {
   for (const Pick& peak : spaced_peaks(score_field(noise, templates), noise.power, spacing, 0))

@@ -16,6 +16,11 @@ Volume score_field(const PickingField& field, const PickingTemplates& templates)
 /// kept. Positions are in the map's pixels.
 std::vector<Pick> spaced_peaks(const Volume& scores, const Volume& power, double spacing, float least_score);
 
+/// Removes the peaks that lie within `margin` Å of the image's edges.
+void drop_near_edges(std::vector<Pick>& peaks, const Volume& image, double margin);
+
+bool lies_in(const Region& region, const Pick& peak);
+
 /// How often noise alone gives a peak.
 class NoisePeaks {
  public:

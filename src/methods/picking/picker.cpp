@@ -93,11 +93,7 @@ Picker::Peaks Picker::find_peaks(const PickingField& field) const {
   const float least = std::min(kLeastScore, static_cast<float>(rules_.threshold.value_or(kLeastScore)));
   Peaks peaks{spaced_peaks(score_field(field, templates_), field.power, rules_.spacing, least),
               inner_area(field.power, rules_.margin)};
-  const auto [nx, ny, nz] = field.power.shape();
-  const double margin = rules_.margin / grid_.pixel_size();
-  std::erase_if(peaks.list, [&](const Pick& peak) {
-    return std::min({peak.x, peak.y, nx - 1 - peak.x, ny - 1 - peak.y}) < margin;
-  });
+  drop_near_edges(peaks.list, field.power, rules_.margin);
   return peaks;
 }
 
@@ -117,9 +113,8 @@ std::optional<float> Picker::particle_power(const Peaks& peaks, const NoisePeaks
 
 std::vector<Pick> Picker::remove_junk(Peaks& peaks, const PickingField& field, float max_power) const {
   const Region avoided = avoided_region(field, grid_, max_power);
-  const auto junk = std::ranges::stable_partition(peaks.list, [&](const Pick& peak) {
-    return avoided(static_cast<int>(std::lround(peak.x)), static_cast<int>(std::lround(peak.y))) == 0;
-  });
+  const auto junk =
+      std::ranges::stable_partition(peaks.list, [&](const Pick& peak) { return !lies_in(avoided, peak); });
   std::vector<Pick> removed(junk.begin(), junk.end());
   peaks.list.erase(junk.begin(), junk.end());
   peaks.area *= static_cast<double>(1 + std::ranges::count(avoided, 0)) / static_cast<double>(avoided.size());

@@ -10,7 +10,7 @@ export interface Draft {
 export function candidates(input: Input, sources: Source[]): Source[] {
   if (input.whole_job)
     return [...new Map(sources.map((one) => [one.job, { ...one, source: one.job }])).values()];
-  if (input.kind === "other") return [];
+  if (input.kind === "other") return sources.filter(({ source }) => source.endsWith(`.${input.name}`));
   return sources.filter(
     ({ kind }) => kind === input.kind || (input.kind === "picks" && kind === "particles"),
   );
