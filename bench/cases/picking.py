@@ -12,6 +12,7 @@ from results import Row
 MODELS = {"2w0o": (130, "O"), "3sn6": (160, "C1"), "1mnf": (185, "D7")}
 CROWDING = {"sparse": 30, "crowded": 2000}  # particles an image, as far as they fit
 PIXEL = 3
+APOFERRITIN_OPTICS: tuple[str | float, ...] = ("--pixel-size", 1.5, "--voltage", 300, "--cs", 0.001)
 
 
 def simulate(bench: Bench, out: str, model: str, *flags: str | float) -> Job:
@@ -27,8 +28,7 @@ def cpu_seconds(job: Job) -> float:
 def real(bench: Bench) -> Iterator[Row]:
     marks = read_marks(bench.public("apoferritin/picks"))
     files = bench.public("apoferritin/micrographs") / "*.mrc"
-    optics: tuple[str | float, ...] = ("--pixel-size", 1.5, "--voltage", 300, "--cs", 0.001)
-    imported = bench.frazil.job("import", "pick/import", "--micrographs", files, *optics)
+    imported = bench.frazil.job("import", "pick/import", "--micrographs", files, *APOFERRITIN_OPTICS)
     blobs = bench.frazil.job("pick", "pick/blobs", "--micrographs", imported.folder, "--diameter", 130)
     found = match(read_places(blobs.folder / "picks.star"), marks, 30 / 1.5)
     yield Row("marks found within 30 Å", "%", 100 * found.recall, at_least=85, digits=1)

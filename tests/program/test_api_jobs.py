@@ -173,6 +173,19 @@ def test_a_wide_map_is_resampled_for_viewing(site, simulated, tmp_path):
         assert small.data.mean() == pytest.approx(whole.data.mean(), rel=1e-3)
 
 
+def test_picks_lead_to_a_picker_and_that_to_picks(project):
+    def follow(job, label, **parameters):
+        (recipe,) = (one["recipe"] for one in job.describe()["next"] if one["label"] == label)
+        return project.queue(recipe["type"], **recipe["inputs"], **parameters).wait()
+
+    made = project.queue("simulate", kind="micrographs", count=1, width=256, height=256, pixel_size=6).wait()
+    picks = project.queue("filter-picks", picks=made.output("truth")).wait()
+    picker = follow(picks, "Train a picker", steps=30, diameter=150)
+    picked = follow(picker, "Pick with this picker")
+    assert picked.results["threshold"] == pytest.approx(picker.results["threshold"])
+    assert "Extract particles" in [one["label"] for one in picked.describe()["next"]]
+
+
 def test_picks_are_filtered_by_score_and_power(project):
     picks = {
         "rlnMicrographName": ["a.mrc"] * 4,
