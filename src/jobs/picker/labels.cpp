@@ -135,8 +135,9 @@ LabelledImages read_labelled_images(Job& job, Exposures& micrographs,
     const std::size_t row = labelled[i].row;
     try {
       if (!micrographs.faults[row].empty()) return;
-      images[i] = NetworkImage(
-          make_picking_field(devices, read_picking_image(devices, micrographs, row, grid, bright), grid));
+      const PickingImage image = read_picking_image(devices, micrographs, row, grid, bright);
+      PickingField field;
+      images[i] = NetworkImage(level_image(devices, image, grid, field)->take());
     } catch (const InputError& error) {
       micrographs.faults[row] = error.cause();
     }

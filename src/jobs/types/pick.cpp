@@ -170,16 +170,15 @@ void save_found(Job& job, const Exposures& micrographs, std::span<const FieldPic
 
 /// Picks, saves and reports. `choices` names what the job worked out, on which each result depends.
 void pick_all(Job& job, Exposures& micrographs, const MicrographSample& sample, const PickingGrid& grid,
-              const std::function<FieldPicks(const PickingField&)>& picker, const std::string& choices) {
+              const std::function<FieldPicks(const PickingImage&)>& picker, const std::string& choices) {
   Devices& devices = job.devices();
   ExposureStep step = picking_step(micrographs, grid);
   step.depends_on = [&](std::size_t) { return choices; };
   const std::size_t stride = 1 + micrographs.size() / kMostWithAllPeaks;
   std::vector<FieldPicks> found = process_exposures<FieldPicks>(job, micrographs, step, [&](std::size_t row) {
     const auto index = static_cast<std::size_t>(std::ranges::find(sample.rows, row) - sample.rows.begin());
-    if (index < sample.rows.size()) return picker(make_picking_field(devices, sample.images[index], grid));
-    FieldPicks result = picker(make_picking_field(
-        devices, read_picking_image(devices, micrographs, row, grid, sample.bright), grid));
+    if (index < sample.rows.size()) return picker(sample.images[index]);
+    FieldPicks result = picker(read_picking_image(devices, micrographs, row, grid, sample.bright));
     if (row % stride != 0) result.others = std::vector<Pick>();
     return result;
   });
@@ -202,10 +201,12 @@ void run_with_picker(Job& job) {
   job.result("diameter", diameter, "Diameter", "Å");
   const PickingRules rules = picking_rules(job.parameters(), learned_rules(model, diameter));
   Devices& devices = job.devices();
-  pick_all(
-      job, micrographs, read_sample(job, micrographs, grid, model.bright || job.parameters().flag("bright")),
-      grid, [&](const PickingField& field) { return pick_with_model(devices, model, rules, field); },
-      source.fingerprint);
+  const auto pick_one = [&](const PickingImage& image) {
+    return pick_with_model(devices, model, rules, image);
+  };
+  pick_all(job, micrographs,
+           read_sample(job, micrographs, grid, model.bright || job.parameters().flag("bright")), grid,
+           pick_one, source.fingerprint);
 }
 
 void run(Job& job) {
@@ -234,7 +235,10 @@ void run(Job& job) {
   picker.learn(fields);
   if (!picker.has_learned()) job.progress().warn(kNoiseWarning);
 
-  pick_all(job, micrographs, sample, grid, std::cref(picker),
+  const auto pick_one = [&](const PickingImage& image) {
+    return picker(make_picking_field(devices, image, grid));
+  };
+  pick_all(job, micrographs, sample, grid, pick_one,
            formatted("{} {} {} {}", diameter, static_cast<int>(blob.shape), blob.length, blob.width));
   blobs ? report_blobs(job.report(), tried) : report_pick_templates(job.report(), images);
 }

@@ -35,8 +35,7 @@ void report_examples(Job& job, const Exposures& micrographs, std::span<const Lab
   const PickingGrid grid = learned_grid(model);
   for (const LabelledMicrograph& one : labelled.first(std::min(kShown, labelled.size()))) {
     const PickingImage image = read_picking_image(devices, micrographs, one.row, grid, model.bright);
-    const FieldPicks found = pick_with_model(devices, model, learned_rules(model, model.diameter),
-                                             make_picking_field(devices, image, grid));
+    const FieldPicks found = pick_with_model(devices, model, learned_rules(model, model.diameter), image);
     report_pick_overlay(job.report(), devices, micrographs.files[one.row].filename().string(), image, found,
                         grid, one.centres_on(grid));
   }

@@ -10,7 +10,8 @@
 namespace frazil {
 namespace {
 
-constexpr float kLevelsPerDeviation = 24;
+/// What the bytes can hold, in deviations of the shot noise.
+constexpr float kStrongest = 10;
 
 /// The weights that see an image as the given ones see it upside down.
 std::vector<float> half_turned(const ConvNetwork& network) {
@@ -25,10 +26,10 @@ std::vector<float> half_turned(const ConvNetwork& network) {
   return turned;
 }
 
-Volume scan_field(Devices& devices, const ConvNetwork& network, const PickingField& field) {
-  const NetworkImage image(field);
+Volume scan_image(Devices& devices, const ConvNetwork& network, const Volume& level) {
+  const NetworkImage image(level);
   const std::vector<ScanTile> tiles = scan_tiles(image.shape());
-  Volume scores(image.shape(), field.power.pixel_size);
+  Volume scores(image.shape(), level.pixel_size);
   parallel_for(tiles.size(), [&](std::size_t i) {
     const ScanTile tile = tiles[i];
     const Volume part = scan_tile(devices, network, image, tile, ScanViews::kBoth);
@@ -46,6 +47,7 @@ float learned_power_limit(std::span<const Pick> peaks, float threshold, const Pi
   for (const Pick& peak : peaks) {
     if (peak.score >= threshold) powers.push_back(peak.power);
   }
+  powers.resize((powers.size() + 1) / 2);  // The weaker half may be ice.
   return kMostPower * std::max(usual_power(field), quantile_of(std::move(powers), 0.5));
 }
 
@@ -60,14 +62,13 @@ PickingGrid learned_grid(const PickerModel& model) {
   return {model.diameter, model.pixel_size / PickingGrid{.resolution = 1}.pixel_size()};
 }
 
-NetworkImage::NetworkImage(const PickingField& field) : shape_(field.power.shape()) {
-  Volume image = field.whitened->inverse(shape_)->take();
-  for (std::size_t i = 0; i < image.size(); ++i)
-    image[i] = field.obstacles[i] == 0 ? image[i] / field.spread[i] : 0;
-  image = rescale_image(image, image.pixel_size / 2);
-  fine_ = Array<std::int8_t>(image.shape());
-  std::ranges::transform(image, fine_.begin(), [](float value) {
-    return static_cast<std::int8_t>(std::lrint(std::clamp(kLevelsPerDeviation * value, -127.0F, 127.0F)));
+NetworkImage::NetworkImage(const Volume& level) : shape_(level.shape()) {
+  const Volume fine = rescale_image(level, level.pixel_size / 2);
+  fine_ = Array<std::int8_t>(fine.shape());
+  // Noise passes nearly as it is, and the contrast of a stain is compressed.
+  std::ranges::transform(fine, fine_.begin(), [](float value) {
+    const float compressed = value / std::sqrt(1 + square(value / kStrongest));
+    return static_cast<std::int8_t>(std::lrint(127 / kStrongest * compressed));
   });
 }
 
@@ -92,7 +93,7 @@ void NetworkImage::cut(Vec2 centre, Array<float>& patches, int section, double a
     for (float& value : std::span(patches.row(row, section), nx)) {
       const auto x = static_cast<int>(at_x >> kFractionBits), y = static_cast<int>(at_y >> kFractionBits);
       const bool is_inside = x >= 0 && x < width && y >= 0 && y < height;
-      value = is_inside ? static_cast<float>(fine_(x, y)) * (1 / kLevelsPerDeviation) : 0;
+      value = is_inside ? static_cast<float>(fine_(x, y)) * (kStrongest / 127 * kShotNoise) : 0;
       at_x += step_x;
       at_y += step_y;
     }
@@ -138,19 +139,21 @@ PickingRules learned_rules(const PickerModel& model, double diameter) {
 }
 
 FieldPicks pick_with_model(Devices& devices, const PickerModel& model, const PickingRules& rules,
-                           const PickingField& field) {
+                           const PickingImage& image) {
   const PickingGrid grid = learned_grid(model);
+  PickingField field;
+  const Volume level = level_image(devices, image, grid, field)->take();
   FieldPicks found;
   found.threshold = static_cast<float>(rules.threshold.value_or(model.threshold));
   std::vector<Pick> peaks =
-      spaced_peaks(scan_field(devices, model.network, field), field.power, rules.spacing, 0);
+      spaced_peaks(scan_image(devices, model.network, level), field.power, rules.spacing, 0);
   for (Pick& peak : peaks) {  // One on the border may have been placed half a pixel beyond it.
     peak.x = std::clamp(peak.x, 0.0F, static_cast<float>(field.power.shape().nx - 1));
     peak.y = std::clamp(peak.y, 0.0F, static_cast<float>(field.power.shape().ny - 1));
   }
   drop_near_edges(peaks, field.power, rules.margin);
   found.max_power =
-      static_cast<float>(rules.max_power.value_or(learned_power_limit(peaks, found.threshold, field)));
+      static_cast<float>(rules.max_power.value_or(learned_power_limit(peaks, model.threshold, field)));
   const Region avoided = avoided_region(field, grid, found.max_power);
   for (const Pick& peak : peaks)
     (peak.score >= found.threshold && !lies_in(avoided, peak) ? found.picks : found.others).push_back(peak);

@@ -13,12 +13,16 @@ namespace frazil {
 PickingGrid learning_grid(double diameter);
 PickingGrid learned_grid(const PickerModel& model);
 
-/// What a network sees of a micrograph: the whitened field over its local spread. It is kept in bytes at
-/// twice the grid's sampling, so that the nearest value serves for a patch at any angle.
+/// What a network sees of a micrograph. It is not whitened, which would leave empty ice looking as full as a
+/// crowd. It is kept in bytes at twice the grid's sampling, so that the nearest value serves at any angle.
 class NetworkImage {
  public:
+  /// Its standard deviation in a patch.
+  static constexpr float kShotNoise = 0.67F;
+
   NetworkImage() = default;
-  explicit NetworkImage(const PickingField& field);
+  /// From level_image().
+  explicit NetworkImage(const Volume& level);
 
   /// On the grid.
   Shape shape() const { return shape_; }
@@ -60,8 +64,8 @@ Volume scan_tile(Devices& devices, const ConvNetwork& network, const NetworkImag
 /// The defaults, for particles of that many Å.
 PickingRules learned_rules(const PickerModel& model, double diameter);
 
-/// The field must be on learned_grid().
+/// Throws InputError as make_picking_field() does.
 FieldPicks pick_with_model(Devices& devices, const PickerModel& model, const PickingRules& rules,
-                           const PickingField& field);
+                           const PickingImage& image);
 
 }  // namespace frazil

@@ -109,7 +109,7 @@ double Survey::average_precision() const {
 // If a share r of the labels has some score or more, so has that share of the unlabelled particles. Each
 // score thus gives an upper bound on their number, and the lowest that is not down to chance is taken.
 double Survey::particles() const {
-  const double chance = 1.5 / std::sqrt(static_cast<double>(held_out.size()));
+  const double chance = 1 / std::sqrt(static_cast<double>(held_out.size()));
   double least_bound = HUGE_VAL, unlabelled = 0;
   for (const float score : held_out) {
     const double share = recall(score), count = others_above(score);

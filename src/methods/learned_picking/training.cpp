@@ -86,6 +86,19 @@ class UnlabelledPlaces {
   std::vector<double> ends_;         // of each pixel's chance, which is 1 on average
 };
 
+/// Weakens a patch's contrast and makes up its shot noise, as less defocus or thicker ice would.
+void fade(std::span<float> patch, Random& random) {
+  constexpr double kFaintest = 0.7;
+  const double kept = random.uniform(kFaintest, 1);
+  // Uniform values do as well as normal ones, since the first layer adds up many. Each byte gives one.
+  const auto step = static_cast<float>(std::sqrt(12 * (1 - square(kept))) / 256 * NetworkImage::kShotNoise);
+  std::uint64_t bits = 0;
+  for (std::size_t i = 0; i < patch.size(); ++i, bits >>= 8U) {
+    if (i % 8 == 0) bits = random.bits();
+    patch[i] = static_cast<float>(kept) * patch[i] + step * (static_cast<float>(bits & 255U) - 127.5F);
+  }
+}
+
 /// Few labels lie by a micrograph's edge or by blanked carbon, so any patch may be given an edge.
 void blank_past_edge(Array<float>& patches, int section, Random& random) {
   const int side = patches.shape().nx;
@@ -174,6 +187,7 @@ class BatchPart {
       }
       const double angle = random.uniform(0, 2 * kPi);
       lesson.data.images[drawn.at.image].cut(drawn.at.place, patches_, i, angle, random.below(2) == 1);
+      fade(patches_.section(i), random);
       if (random.below(kEdgeEvery) == 0) blank_past_edge(patches_, i, random);
       weights.push_back(static_cast<float>(drawn.weight));
     }

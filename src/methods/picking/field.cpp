@@ -119,17 +119,22 @@ float usual_power(const PickingField& field) {
   return std::max(1.0F, quantile_of(std::move(powers), 0.5));
 }
 
-PickingField make_picking_field(Devices& devices, const PickingImage& image, const PickingGrid& grid) {
-  constexpr double kEmptyIce = 1.4;  // The most variance that it has, as a multiple of the shot noise's.
-  const double diameter = grid.diameter, pixel = grid.pixel_size();
-  const std::unique_ptr<DeviceImage> flat = load_image(devices, reduced(devices, image, grid));
-  PickingField field;
-  field.obstacles = find_obstacles(*flat, diameter);
-  flat->flatten(field.obstacles, kBackgroundWidth * diameter);
+std::unique_ptr<DeviceImage> level_image(Devices& devices, const PickingImage& image, const PickingGrid& grid,
+                                         PickingField& field) {
+  std::unique_ptr<DeviceImage> flat = load_image(devices, reduced(devices, image, grid));
+  field.obstacles = find_obstacles(*flat, grid.diameter);
+  flat->flatten(field.obstacles, kBackgroundWidth * grid.diameter);
   field.power = local_power(*flat, grid);
   const float limit = kOutlier * std::max(1.0F, quantile_of(*flat, 0.977) / 2);
   flat->clamp(-limit, limit);
+  return flat;
+}
 
+PickingField make_picking_field(Devices& devices, const PickingImage& image, const PickingGrid& grid) {
+  constexpr double kEmptyIce = 1.4;  // The most variance that it has, as a multiple of the shot noise's.
+  const double diameter = grid.diameter, pixel = grid.pixel_size();
+  PickingField field;
+  const std::unique_ptr<DeviceImage> flat = level_image(devices, image, grid, field);
   const Shape padded{fast_fft_size(flat->shape().nx + grid.box() / 2),
                      fast_fft_size(flat->shape().ny + grid.box() / 2), 1};
   const std::vector<double> factors = whitening(*flat, field, padded, grid);

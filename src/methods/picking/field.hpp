@@ -36,6 +36,11 @@ struct PickingField {
 /// Throws InputError if the image is too small to hold a particle, or has no contrast.
 PickingField make_picking_field(Devices& devices, const PickingImage& image, const PickingGrid& grid);
 
+/// The first half of that. It sets only the field's obstacles and power, and returns the image before it is
+/// whitened: level, without outliers, and in units of the shot noise.
+std::unique_ptr<DeviceImage> level_image(Devices& devices, const PickingImage& image, const PickingGrid& grid,
+                                         PickingField& field);
+
 /// The median power where there is no obstacle.
 float usual_power(const PickingField& field);
 
