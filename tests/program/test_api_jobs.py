@@ -182,7 +182,7 @@ def test_picks_lead_to_a_picker_and_that_to_picks(project):
     picks = project.queue("filter-picks", picks=made.output("truth")).wait()
     picker = follow(picks, "Train a picker", steps=30, diameter=150)
     picked = follow(picker, "Pick with this picker")
-    assert picked.results["threshold"] == pytest.approx(picker.results["threshold"])
+    assert picked.results["diameter"] == picker.results["diameter"]
     assert "Extract particles" in [one["label"] for one in picked.describe()["next"]]
 
 

@@ -39,14 +39,41 @@ Volume scan_image(Devices& devices, const ConvNetwork& network, const Volume& le
   return scores;
 }
 
+/// From the highest down.
+std::vector<Pick> network_peaks(Devices& devices, const ConvNetwork& network, const PickingRules& rules,
+                                const Volume& level, const Volume& power) {
+  std::vector<Pick> peaks = spaced_peaks(scan_image(devices, network, level), power, rules.spacing, 0);
+  for (Pick& peak : peaks) {  // One on the border may have been placed half a pixel beyond it.
+    peak.x = std::clamp(peak.x, 0.0F, static_cast<float>(level.shape().nx - 1));
+    peak.y = std::clamp(peak.y, 0.0F, static_cast<float>(level.shape().ny - 1));
+  }
+  drop_near_edges(peaks, level, rules.margin);
+  return peaks;
+}
+
+/// Not if a fifth of the picks lie far above the threshold, since the peaks of noise thin out quickly.
+bool may_be_noise(std::span<const Pick> picks, float threshold) {
+  constexpr float kFarAbove = 2.5F;
+  return !picks.empty() && picks[picks.size() / 5].score < threshold + kFarAbove;
+}
+
+/// Whether, down to some score, there are more picks than chance allows.
+bool outnumber_decoys(std::span<const Pick> picks, std::span<const Pick> decoys) {
+  constexpr double kSignificance = 3;
+  for (std::size_t i = 0; i < picks.size(); ++i) {
+    const auto found = static_cast<double>(i + 1),
+               chance = static_cast<double>(peaks_above(decoys, picks[i].score).size());
+    if (found - chance > kSignificance * std::sqrt(found + chance)) return true;
+  }
+  return false;
+}
+
 /// The network knows only the contamination that it was shown, so what has far more power than its picks is
 /// avoided too.
 float learned_power_limit(std::span<const Pick> peaks, float threshold, const PickingField& field) {
   constexpr float kMostPower = 2;
   std::vector<float> powers;
-  for (const Pick& peak : peaks) {
-    if (peak.score >= threshold) powers.push_back(peak.power);
-  }
+  for (const Pick& peak : peaks_above(peaks, threshold)) powers.push_back(peak.power);
   powers.resize((powers.size() + 1) / 2);  // The weaker half may be ice.
   return kMostPower * std::max(usual_power(field), quantile_of(std::move(powers), 0.5));
 }
@@ -142,21 +169,26 @@ FieldPicks pick_with_model(Devices& devices, const PickerModel& model, const Pic
                            const PickingImage& image) {
   const PickingGrid grid = learned_grid(model);
   PickingField field;
-  const Volume level = level_image(devices, image, grid, field)->take();
+  Volume level = level_image(devices, image, grid, field)->take();
+  std::vector<Pick> peaks = network_peaks(devices, model.network, rules, level, field.power);
   FieldPicks found;
-  found.threshold = static_cast<float>(rules.threshold.value_or(model.threshold));
-  std::vector<Pick> peaks =
-      spaced_peaks(scan_image(devices, model.network, level), field.power, rules.spacing, 0);
-  for (Pick& peak : peaks) {  // One on the border may have been placed half a pixel beyond it.
-    peak.x = std::clamp(peak.x, 0.0F, static_cast<float>(field.power.shape().nx - 1));
-    peak.y = std::clamp(peak.y, 0.0F, static_cast<float>(field.power.shape().ny - 1));
-  }
-  drop_near_edges(peaks, field.power, rules.margin);
   found.max_power =
       static_cast<float>(rules.max_power.value_or(learned_power_limit(peaks, model.threshold, field)));
   const Region avoided = avoided_region(field, grid, found.max_power);
-  for (const Pick& peak : peaks)
-    (peak.score >= found.threshold && !lies_in(avoided, peak) ? found.picks : found.others).push_back(peak);
+  const auto is_avoided = [&](const Pick& peak) { return lies_in(avoided, peak); };
+  std::ranges::copy_if(peaks, std::back_inserter(found.others), is_avoided);
+  std::erase_if(peaks, is_avoided);
+
+  found.threshold = static_cast<float>(rules.threshold.value_or(model.threshold));
+  if (!rules.threshold && may_be_noise(peaks_above(peaks, found.threshold), found.threshold)) {
+    // Empty ice looks the same with its contrast reversed, and particles do not.
+    for (float& value : level) value = -value;
+    std::vector<Pick> decoys = network_peaks(devices, model.network, rules, level, field.power);
+    std::erase_if(decoys, is_avoided);
+    if (!decoys.empty() && !outnumber_decoys(peaks_above(peaks, found.threshold), decoys))
+      found.threshold = std::max(found.threshold, decoys.front().score);
+  }
+  for (const Pick& peak : peaks) (peak.score >= found.threshold ? found.picks : found.others).push_back(peak);
   return found;
 }
 

@@ -87,6 +87,10 @@ std::vector<Pick> spaced_peaks(const Volume& scores, const Volume& power, double
   return kept;
 }
 
+std::span<const Pick> peaks_above(std::span<const Pick> peaks, float score) {
+  return {peaks.begin(), std::ranges::upper_bound(peaks, score, std::greater(), &Pick::score)};
+}
+
 void drop_near_edges(std::vector<Pick>& peaks, const Volume& image, double margin) {
   const auto [nx, ny, nz] = image.shape();
   std::erase_if(peaks, [&](const Pick& peak) {

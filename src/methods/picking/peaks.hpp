@@ -16,6 +16,9 @@ Volume score_field(const PickingField& field, const PickingTemplates& templates)
 /// kept. Positions are in the map's pixels.
 std::vector<Pick> spaced_peaks(const Volume& scores, const Volume& power, double spacing, float least_score);
 
+/// Of peaks in falling order, those with at least that score.
+std::span<const Pick> peaks_above(std::span<const Pick> peaks, float score);
+
 /// Removes the peaks that lie within `margin` Å of the image's edges.
 void drop_near_edges(std::vector<Pick>& peaks, const Volume& image, double margin);
 

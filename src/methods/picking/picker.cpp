@@ -35,10 +35,6 @@ float typical_power(std::span<const Pick> picks) {
   }
 }
 
-std::span<const Pick> peaks_above(std::span<const Pick> peaks, float score) {
-  return {peaks.begin(), std::ranges::upper_bound(peaks, score, std::greater(), &Pick::score)};
-}
-
 /// The score of the particles' weakest views, given that the first `clear` peaks stand out from the noise, in
 /// an area that has `room` for so many particles.
 float weakest_view(std::span<const Pick> peaks, std::size_t clear, double room) {
