@@ -39,8 +39,8 @@ class Unseen:
         return Row(f"average precision, {name}", "%", 100 * ours, at_least=100 * blobs, digits=1, note=note)
 
     def rows(self, picker: Job) -> Iterator[Row]:
-        yield self.compare(picker, "of all peaks", "--threshold", 0, "--margin", 0)
-        yield self.compare(picker, "with the defaults")
+        yield self.compare(picker, "all peaks", "--threshold", 0, "--margin", 0)
+        yield self.compare(picker, "defaults")
         picks = read_places(self.bench.work / self.out / "learned/picks.star")
         found = match(picks, self.marks, self.reach)
         yield Row("recall", "%", 100 * found.recall, digits=1)
@@ -52,26 +52,46 @@ class Unseen:
 
 def train(bench: Bench, out: str, micrographs: Job, labels: Places) -> Job:
     picks = write_places(bench.work / out / "labels.star", labels)
-    return bench.frazil.job("train-picker", f"{out}/picker", "--micrographs", micrographs.folder, "--picks", picks)
+    return bench.frazil.job(
+        "train-picker", f"{out}/picker", "--micrographs", micrographs.folder, "--picks", picks
+    )
 
 
 @case("train-picker", "A picker trained on five real apoferritin micrographs, on the other six")
 def real(bench: Bench) -> Iterator[Row]:
     marks = read_marks(bench.public("apoferritin/picks"))
-    files = bench.public("apoferritin/micrographs") / "*.mrc"
-    imported = bench.frazil.job("import", "train-picker/import", "--micrographs", files, *APOFERRITIN_OPTICS)
-    picker = train(bench, "train-picker", imported, {name: marks.pop(name) for name in TAUGHT})
-    yield from Unseen(bench, "train-picker", imported.folder, marks, 130, 30 / 1.5).rows(picker)
+    labels = {name: marks.pop(name) for name in TAUGHT}
+
+    def imported(out: str, names: Places) -> Job:
+        files = [bench.public(f"apoferritin/micrographs/{name}.mrc") for name in sorted(names)]
+        flags = [word for file in files for word in ("--micrographs", str(file))]
+        return bench.frazil.job("import", f"train-picker/{out}", *flags, *APOFERRITIN_OPTICS)
+
+    picker = train(bench, "train-picker", imported("five", labels), labels)
+    yield from Unseen(bench, "train-picker", imported("six", marks).folder, marks, 130, 30 / 1.5).rows(picker)
 
 
-@case("train-picker-models", "Pickers trained on a third of the particles of simulated micrographs, on others")
+@case(
+    "train-picker-models", "Pickers trained on a third of the particles of simulated micrographs, on others"
+)
 def models(bench: Bench) -> Iterator[Row]:
     scene = ("--count", 4, "--width", 1024, "--height", 1024, "--contamination", 0.5)
     for model, dose in ("3sn6", 50), ("3sn6", 12), ("1mnf", 50):
         out, diameter = f"train-picker-models/{model}-{dose}", MODELS[model][0]
         # The second set has smaller pixels than the picker has seen.
         taught, other = (
-            simulate(bench, f"{out}/made-{seed}", model, *scene, "--dose", dose, "--pixel-size", pixel, "--seed", seed)
+            simulate(
+                bench,
+                f"{out}/made-{seed}",
+                model,
+                *scene,
+                "--dose",
+                dose,
+                "--pixel-size",
+                pixel,
+                "--seed",
+                seed,
+            )
             for seed, pixel in ((41, PIXEL), (42, 2.4))
         )
         random, truth = np.random.default_rng(1), read_places(taught.folder / "truth.star")
@@ -82,4 +102,4 @@ def models(bench: Bench) -> Iterator[Row]:
             *Unseen(bench, out, other.folder, marks, diameter, diameter / 4 / 2.4).rows(picker),
             Row("labels", "", picker.result("labels"), digits=0),
         ]
-        yield from (row.named(f"{model}, {dose} e/Å²") for row in rows)
+        yield from (row.named(f"{model}, dose {dose}") for row in rows)

@@ -1,4 +1,4 @@
-"""`train-picker` and `pick --picker`, on simulated micrographs of which a third of the particles is labelled."""
+"""`train-picker` and `pick --picker`, on simulated micrographs with a third of their particles labelled."""
 
 import json
 import os
@@ -67,7 +67,9 @@ def test_it_picks_at_another_pixel_size_and_its_picks_go_on_as_others_do(frazil,
     higher = trained.results["threshold"] + 2
     frazil("filter-picks", "--picks", "job", "--min-score", higher, "--out", "kept")
     frazil("pick", "--micrographs", "other", "--picker", trained.file, "--threshold", higher, "--out", "few")
-    assert 0 < frazil.results("kept")["picks"] == frazil.results("few")["picks"] < frazil.results("job")["picks"]
+    assert (
+        0 < frazil.results("kept")["picks"] == frazil.results("few")["picks"] < frazil.results("job")["picks"]
+    )
     frazil("extract", "--micrographs", "other/true_micrographs.star", "--picks", "kept", "--out", "cut")
     assert frazil.results("cut")["particles"] == frazil.results("kept")["picks"]
 
@@ -92,13 +94,17 @@ def test_a_killed_run_on_one_thread_gives_the_same_picker(frazil, trained):
 
 
 def test_particles_teach_what_picks_at_their_refined_centres_do(frazil, trained):
-    picks = write_places(frazil.folder / "picks.star", {name: at.round() for name, at in trained.labels.items()})
+    picks = write_places(
+        frazil.folder / "picks.star", {name: at.round() for name, at in trained.labels.items()}
+    )
     given = ("--micrographs", trained.made / "true_micrographs.star")
     frazil("extract", *given, "--picks", picks, "--box", 32, "--out", "cut")
     blocks = read_star(frazil.folder / "cut/particles.star")
     rows = blocks["particles"]
     rows["rlnCoordinateX"] = [str(x + 4) for x in numbers(rows, *COORDINATES)[:, 0]]
-    rows["rlnOriginXAngst"], rows["rlnOriginYAngst"] = ([str(x)] * len(rows["rlnImageName"]) for x in (4 * PIXEL, 0))
+    rows["rlnOriginXAngst"], rows["rlnOriginYAngst"] = (
+        [str(x)] * len(rows["rlnImageName"]) for x in (4 * PIXEL, 0)
+    )
     write_star(frazil.folder / "shifted.star", blocks)
     for flag, file in ("particles", "shifted.star"), ("picks", picks):
         frazil("train-picker", *given, f"--{flag}", file, "--diameter", 150, "--steps", 3, "--out", flag)
@@ -210,9 +216,15 @@ def test_five_real_micrographs_teach_more_than_blobs_know(frazil, data):
     optics = ("--pixel-size", 1.5, "--voltage", 300, "--cs", 0.001)
     frazil("import", "--micrographs", data / "apoferritin/micrographs/*.mrc", *optics, "--out", "raw")
     marks = read_marks(data / "apoferritin/picks")
-    labels = write_places(frazil.folder / "labels.star", {name: marks.pop(name) for name in sorted(marks)[:5]})
+    labels = write_places(
+        frazil.folder / "labels.star", {name: marks.pop(name) for name in sorted(marks)[:5]}
+    )
     frazil("train-picker", "--micrographs", "raw", "--picks", labels, "--out", "picker")
     frazil("pick", "--micrographs", "raw", "--picker", "picker", "--out", "learned")
-    frazil("pick", "--micrographs", "raw", "--diameter", 130, "--threshold", 0, "--margin", 0, "--out", "blobs")
-    learned, blobs = (average_precision(frazil.folder / job / "picks.star", marks, 20) for job in ("learned", "blobs"))
+    frazil(
+        "pick", "--micrographs", "raw", "--diameter", 130, "--threshold", 0, "--margin", 0, "--out", "blobs"
+    )
+    learned, blobs = (
+        average_precision(frazil.folder / job / "picks.star", marks, 20) for job in ("learned", "blobs")
+    )
     assert learned > blobs

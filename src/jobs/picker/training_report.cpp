@@ -56,7 +56,7 @@ Plot score_plot(const Survey& survey, float threshold) {
           .y = {.label = "On the labelled micrographs", .minimum = 0},
           .series = {std::move(picks), std::move(particles)},
           .vertical_lines = {{threshold, "threshold"}},
-          .caption = "Where the curves part, picks become false. `pick --threshold` sets another."};
+          .caption = "Where the curves part, picks become false. pick --threshold sets another."};
 }
 
 }  // namespace
@@ -67,7 +67,7 @@ void report_training(Report& report, const TrainedPicker& trained) {
       "A network that knows nothing has 1. It goes on falling as the labels are learned by heart."));
   Plot precision =
       round_plot(trained.rounds, &TrainingRound::average_precision, "Held-out average precision",
-                 "Against the labels alone, so it cannot pass the share of the particles that is "
+                 "Against the labels alone, so at best it is about the share of the particles that is "
                  "labelled. If it ends rising, give more --steps; if falling, fewer.");
   precision.y.minimum = 0;
   report.plot(precision);
