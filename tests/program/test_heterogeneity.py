@@ -94,6 +94,9 @@ def test_a_missing_subunit_is_found_under_its_mask(moving):
 def test_flex_follows_a_hinge_and_sharpens_it(moving):
     angles = column(moving, "hinge/domain_truth.star", "frazilTrueSwing")
     assert correlation(column(moving, "flex/particles.star", "frazilLatent1"), angles) > 0.9
+    # The angles are uniform, so the coordinates must show no states.
+    counts = np.histogram(column(moving, "flex/particles.star", "frazilLatent1"), 12, (-1.2, 1.2))[0]
+    assert counts.min() > 0.5 * counts.mean()
     moving("reconstruct", "--particles", "hinge/truth.star", "--out", "blurred")
     before, after, best = (
         agreement(moving, name, "hinge/truth.mrc", "hinge/domain_mask.mrc")

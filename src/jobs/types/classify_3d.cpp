@@ -14,9 +14,6 @@
 namespace frazil {
 namespace {
 
-/// The log-likelihood per particle that classes of noise alone stay under.
-constexpr double kClearGain = 0.1;
-
 int starting_components(int classes) {
   return std::clamp(classes, 3, 8);
 }
@@ -66,7 +63,7 @@ void run(Job& job) {
   write_differences(job, consensus, classes, count);
   job.result("iterations", classes.gains().size());
   job.result("gain", classes.gains().back(), "Log-likelihood gained per particle");
-  if (classes.gains().back() < kClearGain) {
+  if (!classes.are_clear()) {
     job.progress().warn(
         "The classes explain the particles no better than the consensus does, so they differ mostly by "
         "noise. The particles may be all alike; or try fewer classes, or a mask round a smaller part.");

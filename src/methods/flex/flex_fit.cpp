@@ -1,6 +1,7 @@
 #include "methods/flex/flex_fit.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 #include "compute/fft.hpp"
 #include "compute/parallel.hpp"
@@ -44,7 +45,7 @@ ViewFilter filter_of(const Consensus& consensus, PosedImages& images, std::span<
   ResidualSums sums(consensus.bench().backend, grid, 1);
   for (const BatchPlan& plan : plan_batches(consensus.set(), {sample.begin(), sample.end()})) {
     const PosedBatch batch = images.load(plan);
-    sums.add(batch, [&](int image, std::span<Array<float>> values) {
+    sums.add(batch, std::array{0}, [&](int image, std::span<Array<float>> values) {
       std::copy_n(batch.images[image], values[0].section(image).size(), values[0].row(0, image));
     });
   }
@@ -62,29 +63,44 @@ struct FlexFit::Pass {
   Volume outline;
   ShellCurve information;
   ViewFilter filter;
-  std::vector<Volume> basis = {};  ///< the map and its change with each coordinate, ready to be deformed
+  Volume density = {};                ///< from 0 to 1
+  std::array<Volume, 2> judges = {};  ///< for each half set, the other's map, filtered and masked
+  std::vector<Volume> basis =
+      {};  ///< for each: that and its change with each coordinate, ready to be deformed
 
-  void prepare(const Volume& map, std::span<const Displacement> fields) {
-    basis = {spline_sharpened(map)};
-    const std::array<Volume, 3> gradient = map_gradient(basis[0]);
-    for (const Displacement& field : fields) basis.push_back(change_along(gradient, field));
+  // In a map of its own half set, a particle would find its noise, and stay where it was when that went in.
+  void prepare(const std::array<Volume, 2>& maps, std::span<const Displacement> fields, double diameter) {
+    const Spectrum mean = fft(weighted_sum(maps, std::array{0.5, 0.5}));
+    const EnvelopeSettings envelope{.threshold = 0.15, .diameter = diameter};
+    density = automatic_mask(mean, {envelope, 2, 6}).mask;
+    const Volume mask = automatic_mask(mean, {envelope, 8, 8}).mask;
+    const ShellCurve gains = smooth_fsc(maps[0], maps[1], mask);
+    basis.clear();
+    for (const int half : {0, 1}) {
+      judges[half] = filtered_difference(maps[1 - half], gains, mask);
+      const std::array<Volume, 3> gradient = map_gradient(basis.emplace_back(spline_sharpened(judges[half])));
+      for (const Displacement& field : fields) basis.push_back(change_along(gradient, field));
+    }
     // Only voxels that hold something are carried.
     for (Volume& one : basis)
-      std::ranges::transform(one, outline, one.begin(),
+      std::ranges::transform(one, mask, one.begin(),
                              [](float value, float inside) { return inside > 0 ? value : 0; });
   }
 
-  std::vector<std::unique_ptr<Reference>> references(Backend& backend, const Displacement& field) const {
-    std::vector<std::unique_ptr<Reference>> made;
-    for (const Volume& map : deformed(basis, field)) made.push_back(backend.make_reference(map, grid));
+  std::array<std::vector<std::unique_ptr<Reference>>, 2> references(Backend& backend,
+                                                                    const Displacement& field) const {
+    const std::vector<Volume> maps = deformed(basis, field);
+    std::array<std::vector<std::unique_ptr<Reference>>, 2> made;
+    for (std::size_t i = 0; i < maps.size(); ++i)
+      made[2 * i / maps.size()].push_back(backend.make_reference(maps[i], grid));
     return made;
   }
 };
 
 struct FlexFit::Tally {
-  /// What the images leave unexplained, carried back to the map at rest; and then that times each coordinate.
+  /// What the images leave unexplained, carried back to the map at rest: times each coordinate, and then for
+  /// each half set.
   std::vector<Volume> residuals;
-
   std::vector<LatentEvidence> evidence = {};
   std::vector<std::size_t> particles = {};
 };
@@ -97,7 +113,8 @@ FourierGrid FlexFit::grid(double frequency) const {
 
 void FlexFit::start(Landscape landscape) {
   landscape_ = std::move(landscape);
-  map_ = consensus_.mean_map(grid(consensus_.settings().frequency));
+  for (const int half : {0, 1})
+    maps_[half] = consensus_.half_map(half, grid(consensus_.settings().frequency));
   fields_.assign(landscape_.strengths.size(), {consensus_.space().extent() / (Displacement::kSide - 1)});
 }
 
@@ -126,7 +143,7 @@ void FlexFit::run(PosedImages& images, int rounds, const Checkpoints::Transfer& 
     bench.checkpoints.save(state);
   }
   pass.grid = finest;
-  pass.prepare(map_, fields_);
+  pass.prepare(maps_, fields_, consensus_.space().diameter());
   // Those that were not in the sample are still where the principal components put them.
   if (sample.size() < set_.particles.size() && rounds_ <= rounds) {
     place_particles(pass, false);
@@ -138,8 +155,8 @@ void FlexFit::run(PosedImages& images, int rounds, const Checkpoints::Transfer& 
 }
 
 void FlexFit::round(Pass& pass, bool moves_particles) {
-  pass.prepare(map_, fields_);
-  Tally tally{std::vector(fields_.size() + 1, Volume(map_.shape(), map_.pixel_size))};
+  pass.prepare(maps_, fields_, consensus_.space().diameter());
+  Tally tally{std::vector(fields_.size() + 2, Volume(pass.grid.shape, pass.grid.pixel_size))};
   for (const Anchor& anchor : choose_anchors(landscape_, pass.sample, kAnchorTolerance, kMostAnchors))
     visit(pass, anchor, moves_particles, tally);
   improve_model(pass, tally);
@@ -151,14 +168,17 @@ void FlexFit::visit(Pass& pass, const Anchor& anchor, bool moves_particles, Tall
   const auto count = static_cast<int>(fields_.size());
   const Displacement field = combined(fields_, anchor.coordinates);
   const auto references = pass.references(bench.backend, field);
-  ResidualSums sums(bench.backend, pass.grid, count + 1);
+  ResidualSums sums(bench.backend, pass.grid, count + 2);
+  std::vector<int> targets(count + 1);
+  std::iota(targets.begin(), targets.end(), 0);
   for (const BatchPlan& plan : plan_batches(set_, anchor.particles)) {
     const PosedBatch batch = pass.images.load(plan);
-    const SliceBasis slices(batch, bench.backend, references);
+    const SliceBasis slices(batch, bench.backend, references[plan.half]);
+    targets.back() = count + plan.half;
     const std::size_t first = tally.evidence.size();
     tally.evidence.resize(first + batch.count());
     tally.particles.insert(tally.particles.end(), plan.particles.begin(), plan.particles.end());
-    sums.add(batch, [&](int image, std::span<Array<float>> changed) {
+    sums.add(batch, targets, [&](int image, std::span<Array<float>> changed) {
       const SliceBasis::Fit fit = slices.fit(image);
       measure_from_zero(tally.evidence[first + image] = fit.evidence, anchor);
       auto [z, covariance] = latent_posterior(tally.evidence[first + image]);
@@ -168,14 +188,14 @@ void FlexFit::visit(Pass& pass, const Anchor& anchor, bool moves_particles, Tall
       }
       Matrix offset = z;
       for (int j = 0; j < count; ++j) offset(j) -= anchor.coordinates[j];
-      slices.write_residual(image, fit, offset, 1, {}, changed[0]);
+      slices.write_residual(image, fit, offset, 1, {}, changed[count]);
       for (int j = 0; j < count; ++j)
-        slices.write_residual(image, fit, offset, z(j), covariance.row(j), changed[j + 1]);
+        slices.write_residual(image, fit, offset, z(j), covariance.row(j), changed[j]);
     });
     bench.progress.advance(plan.particles.size());
     if (bench.checkpoints.due()) bench.checkpoints.save(pass.state);
   }
-  parallel_for(count + 1, [&](std::size_t j) {
+  parallel_for(count + 2, [&](std::size_t j) {
     sums[j].complete({});
     add_map(tally.residuals[j], undeformed(backprojection(sums[j], pass.information), field));
   });
@@ -190,14 +210,21 @@ void FlexFit::improve_model(const Pass& pass, const Tally& tally) {
   const auto change_of = [&](std::size_t index) {
     return pass.filter(spline_sharpened(tally.residuals[index]));
   };
-  MaskSettings close{.dilation = 2, .edge = 6};
-  close.envelope.diameter = consensus_.space().diameter();
-  const ElasticNetwork network(map_gradient(filtered_difference(map_, roots, pass.outline)),
-                               automatic_mask(map_, close).mask, fields_[0].spacing);
+  const Volume mean = weighted_sum(pass.judges, std::array{0.5, 0.5});
+  const ElasticNetwork network(map_gradient(filtered_difference(mean, roots, pass.outline)), pass.density,
+                               fields_[0].spacing);
   parallel_for(fields_.size(), [&](std::size_t j) {
-    network.improve(fields_[j], filtered_difference(change_of(j + 1), roots, pass.outline));
+    network.improve(fields_[j], filtered_difference(change_of(j), roots, pass.outline));
   });
-  add_map(map_, masked(change_of(0), pass.outline));
+  for (const int half : {0, 1}) {
+    const auto own =
+        std::ranges::count(tally.particles, half, [&](std::size_t i) { return set_.particles[i].half; });
+    // Beyond this round's frequency the map stays as it was.
+    Volume change = pass.judges[half];
+    add_map(change, maps_[half], -1);
+    add_map(change, change_of(fields_.size() + half), particles / std::max(1.0, static_cast<double>(own)));
+    add_map(maps_[half], filtered_difference(change, ShellCurve(roots.size(), 1), pass.outline));
+  }
 }
 
 void FlexFit::standardise(const Tally& tally) {
@@ -225,8 +252,8 @@ void FlexFit::place_particles(Pass& pass, bool moves_poses) {
     const auto references = pass.references(bench.backend, combined(fields_, anchor.coordinates));
     for (const BatchPlan& plan : plan_batches(set_, anchor.particles)) {
       const PosedBatch batch = pass.images.load(plan);
-      SliceBasis slices(batch, bench.backend, references);
-      add_pose_slices(slices, batch, bench.backend, *references[0], diameter);
+      SliceBasis slices(batch, bench.backend, references[plan.half]);
+      add_pose_slices(slices, batch, bench.backend, *references[plan.half][0], diameter);
       parallel_for(batch.count(), [&](std::size_t i) {
         SliceBasis::Fit fit = slices.fit(static_cast<int>(i));
         measure_from_zero(evidence[plan.particles[i]] = std::move(fit.evidence), anchor);
@@ -249,7 +276,7 @@ std::uint64_t flex_fit_bytes(const ParticleSet& set, const FixedPoseSettings& se
       WorkingSpace(set, settings.diameter).lean().grid(kOversampling * settings.frequency);
   const std::uint64_t each =
       sizeof(double) * square(components + kPoseOffsets + 1) + 2 * sizeof(LatentEvidence);
-  return (4 * components + 20) * sizeof(float) * grid.shape.size() + set.particles.size() * each;
+  return (8 * components + 30) * sizeof(float) * grid.shape.size() + set.particles.size() * each;
 }
 
 }  // namespace frazil

@@ -22,7 +22,9 @@ class FlexFit {
   /// For one standard deviation of each coordinate.
   const std::vector<Displacement>& fields() const { return fields_; }
 
-  void transfer(Archive& archive) { archive(rounds_, is_placed_, map_, fields_, landscape_, set_.particles); }
+  void transfer(Archive& archive) {
+    archive(rounds_, is_placed_, maps_[0], maps_[1], fields_, landscape_, set_.particles);
+  }
 
  private:
   struct Pass;
@@ -39,7 +41,7 @@ class FlexFit {
   ParticleSet& set_;
   int rounds_ = 0;
   bool is_placed_ = false;
-  Volume map_;  // at rest
+  std::array<Volume, 2> maps_;  // each half set's, at rest and unfiltered
   std::vector<Displacement> fields_;
   Landscape landscape_;
 };

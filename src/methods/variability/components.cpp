@@ -16,6 +16,15 @@ constexpr std::size_t kCoarseSample = 30000, kAxesSample = 2000;
 /// Periods across the particle, at the coarse resolution.
 constexpr double kCoarsePeriods = 12;
 
+/// Some low frequencies always pass, from which a component that shows nothing yet can grow.
+ShellCurve at_least_open(ShellCurve gains, const FourierGrid& grid) {
+  constexpr double kLeastGain = 0.1, kFall = 2.5;
+  const double last = grid.max_frequency * grid.shape.nx * grid.pixel_size;
+  for (double shell = 0; double& gain : gains)
+    gain = std::max(gain, kLeastGain * std::exp(-square(kFall * shell++ / last)));
+  return gains;
+}
+
 }  // namespace
 
 struct ComponentSearch::Stage {
@@ -23,6 +32,7 @@ struct ComponentSearch::Stage {
         const Checkpoints::Transfer& saver)
       : grid(consensus.space().grid(frequency)),
         mask(consensus.mask(grid)),
+        mean(fourier_resize(consensus.smooth_map(), grid.shape.nx)),
         plans(plan_batches(consensus.set(), random_sample(consensus.set(), count, consensus.bench().seed))),
         sample(plan_batches(consensus.set(),
                             random_sample(consensus.set(), kAxesSample, consensus.bench().seed))),
@@ -30,7 +40,7 @@ struct ComponentSearch::Stage {
         state(saver) {}
 
   FourierGrid grid;
-  Volume mask;
+  Volume mask, mean;
   std::vector<BatchPlan> plans, sample;
   PosedImages& images;
   const Checkpoints::Transfer& state;
@@ -78,11 +88,14 @@ void ComponentSearch::run(PosedImages& images, const Checkpoints::Transfer& stat
 void ComponentSearch::start(const FourierGrid& grid) {
   constexpr std::uint64_t kStartStream = 77;
   Random random({consensus_.bench().seed, kStartStream});
-  for (std::vector<Volume>& maps : halves_) {
-    maps.assign(count_, Volume(grid.shape, grid.pixel_size));
-    for (Volume& map : maps)
-      std::ranges::generate(map, [&] { return static_cast<float>(random.uniform(-1, 1)); });
+  const Volume mask = consensus_.mask(grid);
+  for (int j = 0; j < count_; ++j) {
+    Volume noise(grid.shape, grid.pixel_size);
+    std::ranges::generate(noise, [&] { return static_cast<float>(random.uniform(-1, 1)); });
+    halves_[1].push_back(
+        filtered_difference(noise, at_least_open(ShellCurve(shell_count(grid.shape.nx)), grid), mask));
   }
+  halves_[0] = halves_[1];
 }
 
 void ComponentSearch::take_steps(const Stage& stage, int until) {
@@ -95,25 +108,25 @@ void ComponentSearch::take_steps(const Stage& stage, int until) {
   }
 }
 
-std::vector<Volume> ComponentSearch::maps_for(const Stage& stage, int half) const {
-  // Some low frequencies always pass, from which a component that shows nothing yet can grow.
-  constexpr double kLeastGain = 0.1, kFall = 2.5;
-  const double last = stage.grid.max_frequency * consensus_.space().extent();
-  std::vector<Volume> maps(count_);
-  parallel_for(count_, [&](std::size_t j) {
-    ShellCurve gains = smooth_fsc(halves_[0][j], halves_[1][j], stage.mask);
-    for (double shell = 0; double& gain : gains)
-      gain = std::max(gain, kLeastGain * std::exp(-square(kFall * shell++ / last)));
-    maps[j] = filtered_difference(halves_[1 - half][j], gains, stage.mask);
-  });
-  return maps;
+Volume ComponentSearch::next_map(const Stage& stage, const Volume& last, Accumulator& even,
+                                 Accumulator& odd) const {
+  std::array quarters{solve_difference(even, consensus_.settings().symmetry),
+                      solve_difference(odd, consensus_.settings().symmetry)};
+  for (Volume& quarter : quarters) {
+    add_map(quarter, last);
+    remove_contrast(quarter, stage.mean);
+  }
+  ShellCurve gains = smooth_fsc(quarters[0], quarters[1], stage.mask);
+  for (double& gain : gains) gain *= 2 / (1 + gain);
+  return filtered_difference(weighted_sum(quarters, std::array{0.5, 0.5}),
+                             at_least_open(std::move(gains), stage.grid), stage.mask);
 }
 
-ComponentSearch::Basis ComponentSearch::on_device(const Stage& stage, int half,
-                                                  std::span<const Volume> maps) const {
+ComponentSearch::Basis ComponentSearch::on_device(const Stage& stage, int half) const {
   Basis basis;
   basis.push_back(consensus_.on_device(half, stage.grid));
-  for (const Volume& map : maps) basis.push_back(consensus_.bench().backend.make_reference(map, stage.grid));
+  for (const Volume& map : halves_[1 - half])
+    basis.push_back(consensus_.bench().backend.make_reference(map, stage.grid));
   return basis;
 }
 
@@ -134,18 +147,21 @@ void ComponentSearch::step(const Stage& stage, int half) {
   const std::vector<BatchPlan> plans = plans_of_half(stage.plans, half);
   begin_batches(bench.progress,
                 formatted("Components, step {} of {}", steps_ + 1, kCoarseSteps + 2 * passes_), plans, 0);
-  const std::vector<Volume> maps = maps_for(stage, half);
-  const Basis basis = on_device(stage, half, maps);
+  const Basis basis = on_device(stage, half);
   std::vector<LatentEvidence> evidence;
   sample_evidence(stage, half, basis, evidence);
   if (evidence.empty()) return;
   const Matrix axes = fit_latent_axes(evidence).axes;
 
-  ResidualSums sums(bench.backend, stage.grid, count_);
+  ResidualSums sums(bench.backend, stage.grid, 2 * count_);
+  std::vector<int> all;
+  for (int j = 0; j < count_; ++j) all.push_back(2 * j);
+  int seen = 0;
   for (const BatchPlan& plan : plans) {
-    const PosedBatch batch = stage.images.load(plan);
+    PosedBatch batch = stage.images.load(plan);
     const SliceBasis slices(batch, bench.backend, basis);
-    sums.add(batch, [&](int image, std::span<Array<float>> changed) {
+    for (Placement& placement : batch.placements) placement.reference = seen++ % 2;
+    sums.add(batch, all, [&](int image, std::span<Array<float>> changed) {
       const SliceBasis::Fit fit = slices.fit(image);
       const auto [mean, covariance] = latent_posterior(fit.evidence.along(axes));
       // The image's noise moves its coordinates, and so correlates with them, by this much of each slice.
@@ -157,15 +173,15 @@ void ComponentSearch::step(const Stage& stage, int half) {
     if (bench.checkpoints.due()) bench.checkpoints.save(stage.state);
   }
   halves_[1 - half] = mixed_maps(halves_[1 - half], axes);
-  halves_[half] = mixed_maps(maps, axes);
-  for (int j = 0; j < count_; ++j)
-    add_map(halves_[half][j], solve_difference(sums[j], consensus_.settings().symmetry));
+  parallel_for(count_, [&](std::size_t j) {
+    halves_[half][j] = next_map(stage, halves_[1 - half][j], sums[2 * j], sums[2 * j + 1]);
+  });
 }
 
 void ComponentSearch::embed(const Stage& stage) {
   const Workbench& bench = consensus_.bench();
   begin_batches(bench.progress, "Placing the particles", stage.plans, 0);
-  const std::array bases{on_device(stage, 0, maps_for(stage, 0)), on_device(stage, 1, maps_for(stage, 1))};
+  const std::array bases{on_device(stage, 0), on_device(stage, 1)};
   std::vector<LatentEvidence> evidence;
   for (const int half : {0, 1}) sample_evidence(stage, half, bases[half], evidence);
   const LatentAxes found = fit_latent_axes(evidence);
@@ -189,14 +205,9 @@ void ComponentSearch::embed(const Stage& stage) {
 }
 
 std::vector<Volume> ComponentSearch::maps() const {
-  const FourierGrid grid = consensus_.space().grid(consensus_.settings().frequency);
-  const Volume mask = consensus_.mask(grid);
   std::vector<Volume> maps;
-  for (int j = 0; j < count_; ++j) {
-    const std::array pair{halves_[0][j], halves_[1][j]};
-    maps.push_back(filtered_mean(weighted_sum(pair, std::array{0.5, 0.5}), smooth_fsc(pair[0], pair[1], mask),
-                                 grid.max_frequency, mask));
-  }
+  for (int j = 0; j < count_; ++j)
+    maps.push_back(weighted_sum(std::array{halves_[0][j], halves_[1][j]}, std::array{0.5, 0.5}));
   return maps;
 }
 

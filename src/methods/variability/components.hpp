@@ -24,9 +24,9 @@ struct Landscape {
   void transfer(Archive& archive) { archive(coordinates, strengths, scales); }
 };
 
-/// The half sets take turns. Each step is a Fisher-scoring step on one half from the other's filtered maps.
-/// Unlike an EM step it keeps nothing of their noise, so the halves' FSC is a fair filter, and a few steps
-/// are enough.
+/// The half sets take turns. Each step is a Fisher-scoring step on one half from the other's maps. Unlike an
+/// EM step it keeps nothing of their noise, so a few are enough, and the FSC of the half's even and odd
+/// particles is a fair filter.
 class ComponentSearch {
  public:
   /// `passes` are those over all the particles at the full resolution, after some on a sample at a coarse
@@ -52,16 +52,16 @@ class ComponentSearch {
   void take_steps(const Stage& stage, int until);
   void step(const Stage& stage, int half);
   void embed(const Stage& stage);
-  /// The other half's maps, filtered.
-  std::vector<Volume> maps_for(const Stage& stage, int half) const;
-  Basis on_device(const Stage& stage, int half, std::span<const Volume> maps) const;
+  Volume next_map(const Stage& stage, const Volume& last, Accumulator& even, Accumulator& odd) const;
+  /// The half set's consensus, and the other's components.
+  Basis on_device(const Stage& stage, int half) const;
   void sample_evidence(const Stage& stage, int half, const Basis& basis,
                        std::vector<LatentEvidence>& evidence) const;
 
   const Consensus& consensus_;
   int count_, passes_;
   int steps_ = 0;
-  std::array<std::vector<Volume>, 2> halves_;  // neither filtered nor masked
+  std::array<std::vector<Volume>, 2> halves_;  // filtered and masked
   Landscape landscape_;
 };
 

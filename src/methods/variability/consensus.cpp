@@ -138,7 +138,7 @@ std::uint64_t fixed_pose_bytes(const ParticleSet& set, const FixedPoseSettings& 
   const std::uint64_t each =
       accumulator_bytes(grid) + transform_bytes(grid) + 9 * sizeof(float) * grid.shape.size();
   const std::uint64_t batch = kBatchSize * PosedImages::image_bytes(set, settings.frequency);
-  return (maps + 3) * each + kMostSlices * batch + batch_bytes(set) +
+  return (maps + std::min(maps, 10) + 3) * each + kMostSlices * batch + batch_bytes(set) +
          set.particles.size() * (kBytesPerParticle + 16 * std::uint64_t(std::min(maps, 10)));
 }
 

@@ -5,6 +5,7 @@
 #include "compute/fft.hpp"
 #include "compute/parallel.hpp"
 #include "core/error.hpp"
+#include "core/quantile.hpp"
 #include "methods/maps/filter.hpp"
 #include "methods/maps/mask.hpp"
 
@@ -41,6 +42,16 @@ Volume solve_difference(Accumulator& sums, const Symmetry& symmetry) {
   Volume map = sums.solve(damping);
   for (float& value : map) value *= static_cast<float>(1 + kDamping);
   return map;
+}
+
+void remove_contrast(Volume& difference, const Volume& mean) {
+  constexpr float kDense = 0.25F;
+  const float least = kDense * std::ranges::max(mean);
+  std::vector<float> ratios;
+  for (std::size_t i = 0; i < mean.size(); ++i) {
+    if (mean[i] > least && least > 0) ratios.push_back(difference[i] / mean[i]);
+  }
+  add_map(difference, mean, -middle_value(ratios));
 }
 
 ShellCurve smooth_fsc(const Volume& a, const Volume& b, const Volume& mask) {

@@ -18,6 +18,10 @@ std::vector<Volume> mixed_maps(std::span<const Volume> maps, const Matrix& mixin
 /// Completes the sums of residuals, and gives the map that explains them.
 Volume solve_difference(Accumulator& sums, const Symmetry& symmetry);
 
+/// With each image's scale free, a difference is known only up to a multiple of the mean map. This takes away
+/// the multiple that leaves most of the particle unchanged.
+void remove_contrast(Volume& difference, const Volume& mean);
+
 /// The FSC under a mask, averaged over neighbouring shells and never negative.
 ShellCurve smooth_fsc(const Volume& a, const Volume& b, const Volume& mask);
 

@@ -126,7 +126,9 @@ FixedPoseClasses::Verdicts FixedPoseClasses::judge(
   std::vector<std::vector<ScaledFit>> fits;
   for (const auto& reference : references)
     fits.push_back(fit_each(batch, batch.slices(consensus_.bench().backend, *reference)));
-  const std::vector<double> priors = fits.empty() ? std::vector<double>() : shares();
+  // The shares of classes of noise mean nothing, and would send the faint images to the largest.
+  const std::vector<double> priors =
+      are_clear() || steps_ / 2 == 1 ? shares() : std::vector(count_, 1.0 / count_);
   Verdicts verdicts{Matrix(batch.count(), count_), {}};
   for (int i = 0; i < batch.count(); ++i) {
     const std::span row = verdicts.probabilities.row(i);
@@ -192,8 +194,9 @@ void FixedPoseClasses::step(PosedImages& images, int half, const Checkpoints::Tr
     if (bench.checkpoints.due()) bench.checkpoints.save(state);
   }
   halves_[half].raw.resize(count_);
+  const Volume mean = consensus_.smooth_map();
   parallel_for(count_, [&](std::size_t k) {
-    halves_[half].raw[k] = solve_difference(*sums[k], consensus_.settings().symmetry);
+    remove_contrast(halves_[half].raw[k] = solve_difference(*sums[k], consensus_.settings().symmetry), mean);
   });
   halves_[half].members = std::move(members);
   gain_ += gain;

@@ -29,11 +29,16 @@ class FixedPoseClasses {
   /// classes.
   const std::vector<double>& gains() const { return gains_; }
 
+  /// Whether the last of those is more than classes of noise alone reach.
+  bool are_clear() const { return !gains_.empty() && gains_.back() >= kClearGain; }
+
   void transfer(Archive& archive) {
     archive(steps_, halves_[0], halves_[1], class_of_, probability_, gain_, gains_, shares_);
   }
 
  private:
+  static constexpr double kClearGain = 0.2;
+
   struct Verdicts;
 
   /// Each class's difference from the consensus, in one half set.

@@ -16,13 +16,16 @@ ResidualSums::ResidualSums(Backend& backend, const FourierGrid& grid, int count)
   for (auto& one : sums_) one = backend.make_accumulator(grid);
 }
 
-void ResidualSums::add(const PosedBatch& batch,
+void ResidualSums::add(const PosedBatch& batch, std::span<const int> targets,
                        const std::function<void(int, std::span<Array<float>>)>& write) {
-  std::vector<Array<float>> changed(sums_.size());
+  std::vector<Accumulator*> all;
+  for (const auto& one : sums_) all.push_back(one.get());
+  std::vector<Array<float>> changed(targets.size());
   for (Array<float>& one : changed) one = batch.blank();
   parallel_for(batch.count(), [&](std::size_t image) { write(static_cast<int>(image), changed); });
-  for (std::size_t j = 0; j < sums_.size(); ++j)
-    backend_.insert_values(std::move(changed[j]), batch.layout, batch.placements, std::array{sums_[j].get()});
+  for (std::size_t j = 0; j < targets.size(); ++j)
+    backend_.insert_values(std::move(changed[j]), batch.layout, batch.placements,
+                           std::span(all).subspan(targets[j]));
 }
 
 PosedBatch PosedImages::load(const BatchPlan& plan) {

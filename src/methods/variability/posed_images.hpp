@@ -30,8 +30,10 @@ class ResidualSums {
  public:
   ResidualSums(Backend& backend, const FourierGrid& grid, int count);
 
-  /// write(image, a batch of values for each accumulator) fills that image's sections, on any thread.
-  void add(const PosedBatch& batch, const std::function<void(int, std::span<Array<float>>)>& write);
+  /// write(image, a batch of values for each target) fills that image's sections, on any thread.
+  /// An image goes to the accumulator whose index is the target plus its placement's reference.
+  void add(const PosedBatch& batch, std::span<const int> targets,
+           const std::function<void(int, std::span<Array<float>>)>& write);
   Accumulator& operator[](std::size_t index) { return *sums_[index]; }
 
  private:
