@@ -167,12 +167,22 @@ def test_several_optics_groups_blank_images_and_many_classes_are_handled(frazil)
     assert all(
         np.isfinite(mrcfile.read(frazil.folder / f"many/class_{k:02}.mrc")).all() for k in range(1, 41)
     )
+    classes, scores = columns(frazil, "many/particles.star", "rlnClassNumber", "frazilClassScore").T
+    sizes = np.bincount(classes.astype(int))
+    assert frazil.results("many")["best_class_particles"] > 0.5 * sizes.max()
+    assert np.all(scores[sizes[classes.astype(int)] <= 3] < 0.5)
     frazil("flex", *posed, "--components", 5, "--frames", 2, "--iterations", 4, "--out", "flex")
     found = columns(frazil, "flex/particles.star", *(f"frazilLatent{j}" for j in range(1, 6)))
     assert np.isfinite(found).all()
     assert correlation(found[:, 0], column(frazil, "sim/domain_truth.star", "frazilTrueSwing")) > 0.8
     frazil("variability", "--particles", "flex", *QUICK, "--out", "again")
     assert "frazilLatent2" not in read_star(frazil.folder / "again/particles.star")["particles"]
+
+
+def test_a_few_images_of_noise_show_no_clear_component(frazil):
+    frazil("simulate", "--count", 100, "--box", 32, "--pixel-size", 6, "--snr", 0, "--out", "noise")
+    frazil("variability", "--particles", "noise/truth.star", "--frames", 2, "--out", "found")
+    assert frazil.results("found")["clear_components"] == 0
 
 
 @pytest.mark.parametrize("job", COMMANDS)
@@ -184,5 +194,9 @@ def test_bad_input_is_refused_with_the_remedy(moving, job):
     blocks["particles"] = {label: values[:12] for label, values in blocks["particles"].items()}
     write_star(moving.folder / "few.star", blocks)
     assert "too few" in moving.refuses(job, "--particles", "few.star", "--out", f"few-{job}")
+    blocks = read_star(moving.folder / "two/truth.star")
+    blocks["particles"]["rlnRandomSubset"] = ["1"] * 599 + ["2"]
+    write_star(moving.folder / "lopsided.star", blocks)
+    assert "half set 2" in moving.refuses(job, "--particles", "lopsided.star", "--out", f"lopsided-{job}")
     mrcfile.write(moving.folder / "empty.mrc", np.zeros((48,) * 3, np.float32), voxel_size=4, overwrite=True)
     assert "empty.mrc" in moving.refuses(*COMMANDS[job], "--mask", "empty.mrc", "--out", f"empty-{job}")

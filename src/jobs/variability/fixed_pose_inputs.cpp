@@ -14,6 +14,7 @@ namespace {
 constexpr std::uint64_t kMostBooked = 8'000'000'000;
 /// Coarser images are kept for a while too.
 constexpr double kKeptCopies = 1.5;
+constexpr int kLeastInHalf = 5;
 
 double given_frequency(const Values& given, const ParticleSet& set, double diameter) {
   constexpr double kFewestPeriods = 4;
@@ -44,7 +45,15 @@ Parameter fixed_pose_resolution_parameter(std::string automatic) {
 LoadedParticles load_posed(Job& job, int classes) {
   LoadedParticles particles = load_alignable(job, {.poses = true});
   check_classifiable(job, particles, classes);
-  check_both_halves(job, particles.set);
+  for (const int half : {0, 1}) {
+    const auto count = std::ranges::count(particles.set.particles, half, &Particle::half);
+    if (count >= kLeastInHalf) continue;
+    throw InputError(
+        job.input("particles").file.string(),
+        formatted("half set {} has too few particles: {}", half + 1, count),
+        formatted("Give at least {} in each, or remove the column rlnRandomSubset to have them split anew.",
+                  kLeastInHalf));
+  }
   return particles;
 }
 

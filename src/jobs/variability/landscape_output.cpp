@@ -99,8 +99,9 @@ ReportTable component_table(const Landscape& landscape, const ParticleSet& set) 
     };
     table.rows.push_back(
         {std::to_string(j + 1), formatted("{:.2f}", landscape.strengths[j]),
-         landscape.strengths[j] >= kClearStrength ? "clear" : "mostly noise",
-         formatted("{:+.2f}", correlation_with(values, [&](std::size_t i) { return landscape.scales[i]; })),
+         j < landscape.clear_components() ? "clear" : "mostly noise",
+         formatted("{:+.2f}", correlation_with(
+                                  values, [&](std::size_t i) { return landscape.scales[i]; })),
          formatted("{:+.2f}", correlation_with(values, defocus))});
   }
   return table;

@@ -47,7 +47,10 @@ struct ComponentSearch::Stage {
 };
 
 int Landscape::clear_components() const {
-  return static_cast<int>(std::ranges::count_if(strengths, [](double one) { return one >= kClearStrength; }));
+  // Weaker ones arise from noise that is not quite even across the images, or among few images by chance.
+  constexpr double kUneven = 0.5, kChance = 12;
+  const double least = std::max(kUneven, kChance / std::sqrt(coordinates.rows()));
+  return static_cast<int>(std::ranges::count_if(strengths, [&](double one) { return one >= least; }));
 }
 
 Landscape Landscape::leading(int count) const {

@@ -6,15 +6,13 @@
 
 namespace frazil {
 
-/// Weaker components than this arise from noise that is not quite even across the images.
-inline constexpr double kClearStrength = 0.5;
-
 /// Where the particles lie along some components.
 struct Landscape {
   Matrix coordinates;             ///< a row for each particle; posterior means under a standard normal prior
   std::vector<double> strengths;  ///< see LatentAxes
   std::vector<float> scales;      ///< each particle's contrast
 
+  /// How many of the first stand out from the noise.
   int clear_components() const;
   /// With only so many.
   Landscape leading(int count) const;

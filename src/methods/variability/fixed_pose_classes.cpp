@@ -253,13 +253,19 @@ MapClasses FixedPoseClasses::classes() const {
     add_map(map, mean);
     MapClass& one = result.classes[k];
     one.map = class_output_map(filtered_mean(map, agreement, grid_.max_frequency, outline), consensus_.set());
-    // With next to no particles of its own, a class is only the consensus.
-    const double shell =
-        std::min(halves_[0].members[k], halves_[1].members[k]) < 2 ? 1 : crossing_shell(agreement, 0.5);
+    // Where no slice passes, a class is only the consensus, whose halves agree. So many views are needed to
+    // fill a shell (Crowther 1970).
+    const double filled =
+        std::min(halves_[0].members[k], halves_[1].members[k]) / kPi * extent / consensus_.space().diameter();
+    const double shell = std::min(filled, crossing_shell(agreement, 0.5));
     one.resolution = std::max(1 / grid_.max_frequency, extent / std::max(1.0, shell));
   });
-  const double best = std::ranges::min(result.classes, {}, &MapClass::resolution).resolution;
-  for (MapClass& one : result.classes) one.score = std::pow(best / one.resolution, 3);
+  // Most classes reach the limit of resolution, and the larger of those is the better.
+  constexpr double kSizePower = 0.1;
+  for (MapClass& one : result.classes)
+    one.score = std::pow(static_cast<double>(one.particles), kSizePower) / std::pow(one.resolution, 3);
+  const double best = std::ranges::max(result.classes, {}, &MapClass::score).score;
+  for (MapClass& one : result.classes) one.score /= best;
   return result;
 }
 

@@ -1,6 +1,7 @@
 // Classes of particles whose poses stay as they are: EM on a mixture of maps.
 #pragma once
 
+#include "methods/algebra.hpp"
 #include "methods/heterogeneous/map_classes.hpp"
 #include "methods/variability/consensus.hpp"
 #include "methods/variability/posed_images.hpp"
