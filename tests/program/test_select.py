@@ -8,6 +8,7 @@ from made_particles import COUNT, MadeParticles, star_text
 from files import read_star
 
 SCORES = {1: 0.9, 2: 0.5, 3: 0.49, 4: 0.1}
+TRIANGLE = "0,0 2,0 1,1"
 REMARKS = ["good", "good", "<b>no</b> detail", "ice", "empty"]
 
 
@@ -106,6 +107,26 @@ def test_where_sees_the_optics_and_combines_with_classes(frazil, made):
     )
 
 
+def test_a_region_may_be_concave_and_combines_with_the_rest(frazil, made):
+    made.rows["frazilLatent1"] = [row % 8 - 4 for row in range(COUNT)]
+    made.rows["frazilLatent2"] = ["nan", *(row // 8 - 2 for row in range(1, COUNT))]
+    made.write()
+    letter_l = "-4.5,-2.5 .5,-2.5 .5,-1.5 -3.5,-1.5 -3.5,1.5 -4.5,1.5"
+    kept, dropped, _ = select(frazil, "--region", letter_l)
+    assert kept["frazilUid"] == [str(made.rows["frazilUid"][row]) for row in (1, 2, 3, 4, 8, 16, 24)]
+    assert set(dropped["frazilRejection"]) == {"outside_region"}
+    assert "The region" in (made.folder / "job/report.html").read_text()
+
+    _, dropped, _ = select(frazil, "--region", letter_l, "--classes", "1,2", "--where", "row > 2", "--overwrite")
+    assert frazil.results("job")["particles"] == 4
+    assert dropped["frazilRejection"][:3] == ["outside_region", "condition_not_met", "class_not_chosen"]
+
+
+def test_a_region_may_be_drawn_on_any_columns(frazil, made):
+    kept, _, _ = select(frazil, "--region", "2.5,0 3.5,0 3.5,1e3 2.5,1e3", "--axes", "classnumber,rlnVoltage")
+    assert kept["rlnClassNumber"] == ["3"] * 10
+
+
 def test_the_dropped_can_be_taken_up_again_from_another_folder(frazil, made):
     select(frazil, "--classes", 1)
     (made.folder / "other").mkdir()
@@ -120,7 +141,17 @@ def test_the_dropped_can_be_taken_up_again_from_another_folder(frazil, made):
 @pytest.mark.parametrize(
     ("flags", "words"),
     [
-        ([], "Give --classes, --where or --auto"),
+        ([], "Give --classes, --where, --region or --auto"),
+        (["--region", "0,0 1,1"], "has 2 corners"),
+        (["--region", "0,0 " * 1001], "has 1001 corners"),
+        (["--region", "0,0 1;1 2,0"], "'1;1' is not two numbers"),
+        (["--region", "0,0 1,nan 2,0"], "'1,nan' is not two numbers"),
+        (["--region", TRIANGLE], "has no column frazilLatent1"),
+        (["--region", TRIANGLE, "--axes", "defocusu"], "does not name two columns"),
+        (["--region", TRIANGLE, "--axes", "defocusu,rlnDefocsV"], "Did you mean rlnDefocusV"),
+        (["--region", TRIANGLE, "--axes", "defocusu,rlnImageName"], "number"),
+        (["--region", "0,0 1,1 2,2", "--axes", "defocusu,defocusv"], "none of its 40 particles"),
+        (["--classes", 1, "--axes", "a,b"], "applies only to --region"),
         (["--classes", 9], "has no class 9: its highest is 4"),
         (["--classes", 1, "--threshold", 0.2], "applies only to --auto"),
         (["--where", "rlnDefocusU < 2"], "none of its 40 particles would be kept"),
