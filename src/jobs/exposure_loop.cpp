@@ -132,12 +132,11 @@ class RowQueue {
   std::exception_ptr failure_;
 };
 
-/// The cause, with the file at fault if that is not the row's own.
+}  // namespace
+
 std::string fault_text(const InputError& error, const fs::path& file) {
   return error.subject() == file.string() ? error.cause() : error.subject() + ": " + error.cause();
 }
-
-}  // namespace
 
 void run_exposure_step(Job& job, Exposures& exposures, const ExposureStep& step,
                        const std::function<void(std::size_t)>& work,

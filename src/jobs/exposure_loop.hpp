@@ -23,6 +23,9 @@ struct ExposureStep {
   std::function<std::vector<std::filesystem::path>(std::size_t row)> writes = {};
 };
 
+/// The cause, with the file at fault if that is not the row's own.
+std::string fault_text(const InputError& error, const std::filesystem::path& file);
+
 /// The untyped form of process_exposures(): `transfer` moves a row's result to or from its record.
 void run_exposure_step(Job& job, Exposures& exposures, const ExposureStep& step,
                        const std::function<void(std::size_t)>& work,

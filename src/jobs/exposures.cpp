@@ -192,9 +192,11 @@ void save_faults(Job& job, const Exposures& exposures, const Output& rejected) {
     throw InputError(exposures.files[0], reasons[0] + (rows.size() > 1 ? "; and no other can be used" : ""),
                      "Check the " + word + " with `frazil inspect`, and the paths in their table.");
   }
-  job.result(word, exposures.size() - rows.size(),
-             exposures.kind == ExposureKind::kMovies ? "Movies" : "Micrographs");
-  job.result("set_aside", rows.size(), rows.empty() ? "" : "Set aside");
+  const std::string title = exposures.kind == ExposureKind::kMovies ? "Movies" : "Micrographs";
+  job.result(word, exposures.size() - rows.size(), title);
+  const bool is_own = rejected.name == rejected_exposures_output(exposures.kind).name;
+  const std::string label = is_own ? "Set aside" : title + " set aside";
+  job.result(is_own ? "set_aside" : word + "_set_aside", rows.size(), rows.empty() ? "" : label);
   if (rows.empty()) {
     fs::remove(job.folder() / rejected.file);  // of an earlier run, whose faults have been mended
     return;

@@ -57,7 +57,7 @@ Shape largest_micrograph(const Exposures& micrographs);
 /// Writes the rows that have a fault to rejected.star, warns of them, and gives the results `set_aside` and
 /// `movies` or `micrographs`. Throws InputError if none is left.
 void save_faults(Job& job, const Exposures& exposures);
-/// The same with another output, for a job whose rejected.star holds particles.
+/// For a job whose rejected.star and `set_aside` are of particles. It gives `movies_set_aside` or its like.
 void save_faults(Job& job, const Exposures& exposures, const Output& rejected);
 /// Writes the rows that have no fault as a table of `kind`.
 void write_good_exposures(Job& job, const Exposures& exposures, ExposureKind kind);

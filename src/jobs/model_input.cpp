@@ -16,15 +16,19 @@ Input model_input(bool optional) {
           .optional = optional};
 }
 
-std::vector<Atom> read_placed_model(Job& job, const PlacedMap& map) {
+void check_model_in_box(Job& job, std::span<const Vec3> positions, int box, double pixel_size, const std::string& remedy) {
   const std::filesystem::path& file = job.input("model").file;
-  std::vector<Atom> atoms = read_atoms(file);
+  const std::size_t outside = count_outside(positions, box, pixel_size);
+  const std::string fault = formatted("{} of its {} atoms lie outside the box", outside, positions.size());
+  if (2 * outside > positions.size()) throw InputError(file, fault, remedy);
+  if (outside > 0) job.progress().warn(file.string() + ": " + fault + ".");
+}
+
+std::vector<Atom> read_placed_model(Job& job, const PlacedMap& map) {
+  std::vector<Atom> atoms = read_atoms(job.input("model").file);
   std::vector<Vec3> positions;
   for (Atom& atom : atoms) positions.push_back(atom.position = atom.position - map.centre);
-  const std::size_t outside = count_outside(positions, map.map.box(), map.map.pixel_size);
-  const std::string fault = formatted("{} of its {} atoms lie outside the map's box", outside, atoms.size());
-  if (2 * outside > atoms.size()) throw InputError(file, fault, "Give --fit to have it placed in the map.");
-  if (outside > 0) job.progress().warn(file.string() + ": " + fault + ".");
+  check_model_in_box(job, positions, map.map.box(), map.map.pixel_size, "Give --fit to have it placed in the map.");
   return atoms;
 }
 

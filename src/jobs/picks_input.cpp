@@ -75,6 +75,11 @@ std::optional<double> earlier_diameter(const Source& source) {
   return std::nullopt;
 }
 
+bool is_another_grid(double ratio) {
+  constexpr double kLeastBinning = 1.15;
+  return std::max(ratio, 1 / ratio) > kLeastBinning;
+}
+
 void require_picks(const Table& picks) {
   if (picks.rows() == 0)
     throw InputError(picks.source, "holds no picks",

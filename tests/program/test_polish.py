@@ -104,6 +104,7 @@ def test_movies_that_have_moved_are_found_or_named(moving):
     finally:
         shutil.move(moving.folder / "archive/movies", moving.folder / "sim")
     assert damaged.name in message
+    assert moving.results("found").items() >= {"set_aside": 0, "movies_set_aside": 1}.items()
     tables = ("found/particles.star", "found/unpolished.star", "refined/particles.star")
     polished, left, given = (
         set(read_star(moving.folder / table)["particles"]["frazilUid"]) for table in tables

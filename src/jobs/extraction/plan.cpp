@@ -21,8 +21,6 @@ struct CoordinateUnit {
 };
 
 std::vector<CoordinateUnit> units_of(Job& job, const Exposures& micrographs, const ExtractionPlan& plan) {
-  // A smaller difference is a new calibration of the same pixels.
-  constexpr double kLeastBinning = 1.15;
   const Column* stated = plan.table.optics.find("rlnMicrographPixelSize");
   const std::vector<int> groups = group_indices(plan.table);
   std::vector<CoordinateUnit> units;
@@ -31,7 +29,7 @@ std::vector<CoordinateUnit> units_of(Job& job, const Exposures& micrographs, con
     const double pixel_size = micrographs.optics_of(plan.hosts[row]).pixel_size;
     const double given = stated != nullptr ? stated->number(groups[row]).value_or(0) : 0;
     const double length = given > 0 && std::isfinite(given) ? given : pixel_size, ratio = length / pixel_size;
-    const bool is_binned = std::max(ratio, 1 / ratio) > kLeastBinning;
+    const bool is_binned = is_another_grid(ratio);
     units.push_back({length, is_binned ? ratio : 1});
     if (!is_binned || std::exchange(told, true)) continue;
     job.progress().warn(

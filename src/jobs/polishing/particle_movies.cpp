@@ -7,6 +7,7 @@
 #include "core/format.hpp"
 #include "formats/movie.hpp"
 #include "formats/mrc.hpp"
+#include "jobs/exposure_loop.hpp"
 #include "jobs/import/survey.hpp"
 #include "jobs/picks_input.hpp"
 #include "methods/detector/gain.hpp"
@@ -45,6 +46,18 @@ std::unique_ptr<FrameSource> open_as_recorded(const fs::path& file, const Motion
                    formatted("has {} frames of {} pixels, but its motion is of {} of {}", shape.nz,
                              sides_text(shape), record.shape.nz, sides_text(record.shape)),
                    "Give the movies that the micrographs were made from.");
+}
+
+Volume read_recorded_gain(const fs::path& file, const MotionRecord& record) {
+  const Shape wanted{record.shape.nx, record.shape.ny, 1};
+  const MrcReader reader(file);
+  Volume gain({reader.header().stored.nx, reader.header().stored.ny, 1}, record.pixel_size);
+  reader.read_section(0, gain.section(0));
+  if (record.eer_upsampling > 1 && gain.shape() != wanted) gain = resample_gain(gain, record.eer_upsampling);
+  if (gain.shape() == wanted) return gain;
+  throw InputError(
+      file, formatted("has {} pixels, and the frames have {}", sides_text(gain.shape()), sides_text(wanted)),
+      "Give the micrographs of `frazil motion`, which name the gain as it was applied.");
 }
 
 }  // namespace
@@ -110,13 +123,13 @@ void ParticleMovies::find_movies(Job& job) {
                             pixels = std::uint64_t(record.shape.nx) * record.shape.ny;
         const std::uint64_t box = std::ranges::max(loaded_.set.optics, {}, &OpticsGroup::box).box;
         const std::uint64_t most = std::ranges::max(particles_, {}, &std::vector<std::size_t>::size).size();
-        bytes_each_ = pixels * (frames * open_as_recorded(file, record)->pixel_bytes() + 3 * sizeof(float)) +
+        bytes_each_ = pixels * (frames * open_as_recorded(file, record)->pixel_bytes() + 4 * sizeof(float)) +
                       sizeof(float) * (most * (square(box) + 3 * frames * square(CorrelationMaps::kSide)) +
                                        job.threads() * frames * square(box));
         gain_of(row, record);
       }
     } catch (const InputError& error) {
-      fault = error.subject() == file.string() ? error.cause() : error.subject() + ": " + error.cause();
+      fault = fault_text(error, file);
       if (!first_error) first_error = error;
     }
     names.push_back(fault.empty() ? job.table_path(file) : file.string());
@@ -131,21 +144,15 @@ Volume ParticleMovies::gain_of(std::size_t row, const MotionRecord& record) cons
   const std::string name =
       optics.has(kGainLabel) ? optics.text(kGainLabel, movies_.groups[row]) : record.gain;
   Volume gain({record.shape.nx, record.shape.ny, 1}, record.pixel_size);
-  std::ranges::fill(gain, 1.0F);
-  if (!name.empty()) {
-    const fs::path file = find(name);
-    const Shape wanted = gain.shape();
-    const MrcReader reader(file);
-    gain = Volume({reader.header().stored.nx, reader.header().stored.ny, 1}, record.pixel_size);
-    reader.read_section(0, gain.section(0));
-    if (record.eer_upsampling > 1 && gain.shape() != wanted)
-      gain = resample_gain(gain, record.eer_upsampling);
-    if (gain.shape() != wanted) {
-      throw InputError(
-          file,
-          formatted("has {} pixels, and the frames have {}", sides_text(gain.shape()), sides_text(wanted)),
-          "Give the micrographs of `frazil motion`, which name the gain as it was applied.");
+  if (name.empty()) {
+    std::ranges::fill(gain, 1.0F);
+  } else {
+    const std::scoped_lock lock(gain_mutex_);
+    if (name != gain_name_ || gain_.shape() != gain.shape()) {
+      gain_ = read_recorded_gain(find(name), record);
+      gain_name_ = name;
     }
+    std::ranges::copy(gain_, gain.begin());
   }
   for (const auto [x, y] : record.hot_pixels) {
     if (x >= 0 && x < record.shape.nx && y >= 0 && y < record.shape.ny)
@@ -156,8 +163,6 @@ Volume ParticleMovies::gain_of(std::size_t row, const MotionRecord& record) cons
 
 void ParticleMovies::place_particles(std::size_t row, const MotionRecord& record,
                                      ParticleMovie& movie) const {
-  // A smaller difference from the micrograph's pixels is a new calibration of them.
-  constexpr double kLeastBinning = 1.15;
   const Table& rows = loaded_.table.rows;
   const int group = loaded_.set.particles[particles_[row][0]].group;
   const OpticsGroup& optics = loaded_.set.optics[group];
@@ -165,7 +170,7 @@ void ParticleMovies::place_particles(std::size_t row, const MotionRecord& record
   double ratio =
       (stated != nullptr ? stated->number(group).value_or(0) : 0) / (record.pixel_size * record.binning);
   if (!(ratio > 0 && std::isfinite(ratio))) ratio = 1;
-  const bool is_binned = std::max(ratio, 1 / ratio) > kLeastBinning;
+  const bool is_binned = is_another_grid(ratio);
   movie.pixel_size = record.pixel_size * (is_binned ? 1 : ratio);
   const int side = movie.frame_optics(optics).box;
   if (side < optics.box || side > std::min(record.shape.nx, record.shape.ny)) {

@@ -1,6 +1,8 @@
 // Finds the movie that each particle came from, and reads it as `motion` did.
 #pragma once
 
+#include <mutex>
+
 #include "formats/motion_file.hpp"
 #include "formats/particle_loader.hpp"
 #include "formats/path_search.hpp"
@@ -36,6 +38,9 @@ class ParticleMovies {
   Exposures movies_;
   std::vector<std::vector<std::size_t>> particles_;
   std::uint64_t bytes_each_ = 0;
+  mutable std::mutex gain_mutex_;  // for the gain that was read last, which most movies share
+  mutable std::string gain_name_;
+  mutable Volume gain_;
 };
 
 }  // namespace frazil

@@ -15,9 +15,10 @@ namespace fs = std::filesystem;
 
 constexpr std::size_t kBatch = 32;  // images
 
-CutMicrograph cut_micrograph(const Values& given, const Exposures& micrographs, std::size_t row,
+CutMicrograph cut_micrograph(const Job& job, const Exposures& micrographs, std::size_t row,
                              std::vector<BoxCentre> centres, BoxSizes sizes, const fs::path& file) {
   if (centres.empty()) return {};
+  const Values& given = job.parameters();
   if (has_ctf_fits(micrographs.table.rows)) {  // A bad fit sets the micrograph aside.
     read_ctf_fit(micrographs.table.rows, row);
     read_defocus_surface(micrographs.table.rows, row);
@@ -34,7 +35,7 @@ CutMicrograph cut_micrograph(const Values& given, const Exposures& micrographs, 
   if (centres.empty()) return cut;
   if (given.real("outliers") > 0) cut.outliers = replace_lone_outliers(image, given.real("outliers"));
   MrcStackWriter stack(file, Shape::square(sizes.cropped), image.pixel_size * sizes.cut / sizes.cropped,
-                       given.flag("float16") ? PixelType::kFloat16 : PixelType::kFloat32);
+                       stack_pixel_type(job));
   const BoxStyle style{.invert = !given.flag("no-invert"), .blank_edges = given.flag("blank-edges")};
   for (std::size_t first = 0; first < centres.size(); first += kBatch) {
     const std::span batch = std::span(centres).subspan(first, std::min(kBatch, centres.size() - first));
@@ -67,7 +68,7 @@ std::vector<CutMicrograph> cut_micrographs(Job& job, Exposures& micrographs, con
       .writes =
           [&](std::size_t row) { return std::vector<fs::path>(centres[row].empty() ? 0 : 1, stacks[row]); }};
   return process_exposures<CutMicrograph>(job, micrographs, step, [&](std::size_t row) {
-    return cut_micrograph(job.parameters(), micrographs, row, centres[row], sizes_of(row), stacks[row]);
+    return cut_micrograph(job, micrographs, row, centres[row], sizes_of(row), stacks[row]);
   });
 }
 

@@ -6,6 +6,7 @@
 #include "jobs/map_output.hpp"
 #include "jobs/map_report.hpp"
 #include "jobs/map_tools.hpp"
+#include "jobs/model_input.hpp"
 #include "methods/maps/filter.hpp"
 #include "methods/maps/mask.hpp"
 #include "methods/maps/mask_parts.hpp"
@@ -135,15 +136,9 @@ Volume part_from_model(Job& job, Grid& grid) {
   std::vector<Vec3> positions(atoms.size());
   std::ranges::transform(atoms, positions.begin(),
                          [&](const Atom& atom) { return atom.position - *grid.centre; });
-  const std::size_t outside = count_outside(positions, grid.box, grid.pixel_size);
-  const std::string fault = formatted("{} of its {} atoms lie outside the box", outside, atoms.size());
-  if (2 * outside > atoms.size()) {
-    throw InputError(
-        file.string(), fault,
+  check_model_in_box(job, positions, grid.box, grid.pixel_size,
         "Fit the model to the map and save it in that position. Or give only a large enough --box and "
         "--pixel-size, which centres the box on the model.");
-  }
-  if (outside > 0) job.progress().warn(file.string() + ": " + fault + ".");
   job.result("atoms", atoms.size(), "Atoms");
   return mask_of_region(region_of_atoms(positions, grid.box, grid.pixel_size), grid.pixel_size,
                         choose_edge(job, grid, MaskSettings{}.dilation));

@@ -7,6 +7,7 @@
 #include "jobs/exposure_loop.hpp"
 #include "jobs/motion/motion_report.hpp"
 #include "jobs/motion/movie_plan.hpp"
+#include "jobs/sets/new_images.hpp"
 #include "methods/motion/motion_summary.hpp"
 
 namespace frazil {
@@ -41,9 +42,7 @@ std::vector<Product> list_products(Job& job, const Exposures& movies) {
 }
 
 void write_sum(const Job& job, const fs::path& file, const Volume& image) {
-  const bool is_half = job.parameters().flag("float16");
-  MrcStackWriter writer(file, image.shape(), image.pixel_size,
-                        is_half ? PixelType::kFloat16 : PixelType::kFloat32);
+  MrcStackWriter writer(file, image.shape(), image.pixel_size, stack_pixel_type(job));
   writer.append(image.section(0));
   writer.commit();
 }

@@ -40,7 +40,7 @@ void run(Job& job) {
 
   const CtfFindings& findings = refinement.findings();
   save_particles(job, particles, {.ctfs = findings.any_kept()});
-  job.result("rounds", findings.resolutions.size());
+  job.result("rounds", findings.rounds);
   job.result("used_given_map", findings.used_given_map);
   report_ctf_refinement(job, findings, set);
 }

@@ -7,6 +7,7 @@
 #include "formats/mrc.hpp"
 #include "jobs/estimates.hpp"
 #include "jobs/map_output.hpp"
+#include "jobs/sets/new_images.hpp"
 #include "jobs/simulated_exposures.hpp"
 #include "jobs/simulated_imperfections.hpp"
 #include "jobs/simulation_output.hpp"
@@ -165,7 +166,7 @@ void simulate_particles(Job& job) {
   job.result("particles", settings.count, "Particles");
   job.result("box", settings.box, "Box", "px");
   job.result("diameter", specimen.diameter, "Diameter", "Å");
-  write_simulation(job, {std::move(specimen), settings}, halves ? PixelType::kFloat16 : PixelType::kFloat32);
+  write_simulation(job, {std::move(specimen), settings}, stack_pixel_type(job));
 }
 
 ExposureSettings read_exposure_settings(const Job& job) {

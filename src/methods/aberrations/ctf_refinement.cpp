@@ -67,7 +67,7 @@ bool CtfRefinement::run(const NoiseSpectra& noise, const Checkpoints::Transfer& 
     if (!pass_) {
       predictions_.update(noise, state);
       findings_.used_given_map = predictions_.uses_given_map();
-      findings_.resolutions.push_back(1 / predictions_.references().frequency);
+      ++findings_.rounds;
     }
     pass().run(formatted("Refining the CTF, round {}", round_ + 1), noise, state);
     const double shared = adopt_groups(), change = std::hypot(shared, adopt_defoci());

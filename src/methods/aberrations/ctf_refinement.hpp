@@ -33,13 +33,12 @@ struct CtfFindings {
   TermTrial defocus;
   double defocus_spread = 0;   ///< Å, of the prior
   std::vector<float> offsets;  ///< Å, of each particle's defocus from its group's change
-  /// Å, of the particles' half maps before each round.
-  std::vector<double> resolutions;
+  int rounds = 0;
   bool used_given_map = false;
 
   bool any_kept() const;
   void transfer(Archive& archive) {
-    archive(groups, pictures, defocus, defocus_spread, offsets, resolutions, used_given_map);
+    archive(groups, pictures, defocus, defocus_spread, offsets, rounds, used_given_map);
   }
 };
 

@@ -26,6 +26,15 @@ void normalise_row(std::span<float> cells, double low_elevation, double high_ele
   }
 }
 
+/// Visits about `most` directions of view at most, from evenly spread particles and all their equivalents.
+template <class Visit>
+void for_each_view(std::span<const Particle> particles, const Symmetry& symmetry, std::size_t most, const Visit& visit) {
+  for (std::size_t i = 0; i < particles.size(); i += 1 + particles.size() * symmetry.order() / most) {
+    for (const Mat3& operation : symmetry.operators())
+      visit(transposed_times(operation, particles[i].pose.rotation.rows[2]));
+  }
+}
+
 }  // namespace
 
 Array<float> view_density(std::span<const Particle> particles, const Symmetry& symmetry) {
@@ -34,14 +43,11 @@ Array<float> view_density(std::span<const Particle> particles, const Symmetry& s
   const int rows = expanded < kEnoughForFineCells ? 18 : 36, columns = 2 * rows;
   Array<float> density({columns, rows, 1});
   double views = 0;
-  for (std::size_t i = 0; i < particles.size(); i += 1 + expanded / kMostViews) {
-    for (const Mat3& operation : symmetry.operators()) {
-      const Vec3 view = transposed_times(operation, particles[i].pose.rotation.rows[2]);
-      const double azimuth = std::atan2(view.y, view.x), elevation = std::asin(std::clamp(view.z, -1.0, 1.0));
-      density(bin_of(azimuth / (2 * kPi) + 0.5, columns), bin_of(elevation / kPi + 0.5, rows)) += 1;
-      ++views;
-    }
-  }
+  for_each_view(particles, symmetry, kMostViews, [&](Vec3 view) {
+    const double azimuth = std::atan2(view.y, view.x), elevation = std::asin(std::clamp(view.z, -1.0, 1.0));
+    density(bin_of(azimuth / (2 * kPi) + 0.5, columns), bin_of(elevation / kPi + 0.5, rows)) += 1;
+    ++views;
+  });
   for (int y = 0; y < rows && views > 0; ++y) {
     normalise_row({density.row(y), std::size_t(columns)}, kPi * y / rows - kPi / 2,
                   kPi * (y + 1) / rows - kPi / 2, views);
@@ -54,10 +60,7 @@ SamplingFactor sampling_factor(std::span<const Particle> particles, const Symmet
   constexpr int kVoxels = 600;
   constexpr double kShell = 20;
   std::vector<Vec3> views;
-  for (std::size_t i = 0; i < particles.size(); i += 1 + particles.size() * symmetry.order() / kMostViews) {
-    for (const Mat3& operation : symmetry.operators())
-      views.push_back(transposed_times(operation, particles[i].pose.rotation.rows[2]));
-  }
+  for_each_view(particles, symmetry, kMostViews, [&](Vec3 view) { views.push_back(view); });
   std::vector<Vec3> voxels = sphere_points(2 * kVoxels);
   voxels.resize(kVoxels);
   double sum = 0, inverses = 0, met = 0;

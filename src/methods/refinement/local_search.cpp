@@ -7,7 +7,6 @@ namespace {
 
 /// Å at the part's edge. Anchors are never better than this.
 constexpr double kLeastSpread = 0.1;
-constexpr int kDraws = 1;
 
 Matrix as_column(const PoseStep& step) {
   Matrix column(5, 1);
@@ -61,16 +60,12 @@ Tether LocalSearch::tether(std::size_t particle) const {
 std::vector<Pose> LocalSearch::starts(std::size_t particle, Random& random) const {
   const Pose& anchor = anchors_[particle].pose;
   const auto [variances, axes] = eigensystem(step_covariance(particle));
-  std::vector<Pose> poses{anchor};
-  for (int draw = 0; draw < kDraws; ++draw) {
-    PoseStep step{};
-    for (int axis = 0; axis < 5; ++axis) {
-      const double amount = std::sqrt(std::max(0.0, variances[axis])) * random.normal();
-      for (int i = 0; i < 5; ++i) step[i] += amount * axes(i, axis);
-    }
-    poses.insert(poses.end(), {moved(anchor, step), moved(anchor, scaled(step, -1))});
+  PoseStep step{};
+  for (int axis = 0; axis < 5; ++axis) {
+    const double amount = std::sqrt(std::max(0.0, variances[axis])) * random.normal();
+    for (int i = 0; i < 5; ++i) step[i] += amount * axes(i, axis);
   }
-  return poses;
+  return {anchor, moved(anchor, step), moved(anchor, scaled(step, -1))};
 }
 
 // The E step of factor analysis. No image shows the shift along its beam, for which the prior stands in.
