@@ -498,7 +498,7 @@ routes:
     gives: [image/png, image/svg+xml]
   - id: getTable
     route: GET /projects/{project}/jobs/{job}/tables/{output}
-    summary: Gives a STAR output as JSON (up to 5 million values), as CSV or as NumPy records.
+    summary: Gives a STAR output as JSON (up to 5 million values), as CSV or as NumPy records. Of a folder NAME, it gives NAME/NAME.star.
     access: viewer
     pool: slow
     query:

@@ -61,7 +61,9 @@ Json cells_json(const Column& column) {
 
 Response get_table(Call& call) {
   constexpr std::size_t kMostInJson = 5'000'000, kMostValues = 100'000'000, kMostBytes = 2'000'000'000;
-  const std::shared_ptr<const std::vector<Table>> blocks = star_blocks(output_file(call));
+  fs::path file = output_file(call);
+  if (is_directory(file)) file /= call.path.at("output") + ".star";
+  const std::shared_ptr<const std::vector<Table>> blocks = star_blocks(file);
   const Table& block = chosen_block(call, *blocks);
   const std::string format = call.query.value("format", "json");
   const Table part = chosen_part(call, block, format == "json" ? kMostInJson : kMostValues);

@@ -1,4 +1,4 @@
-// Axes, with a pointer that reads values and drags out a box. Every style is inline, so that it can be exported.
+// Axes, with a pointer that reads values and drags out a box or an outline. Every style is inline, so that it can be exported.
 import { useLayoutEffect, useRef, useState, type PointerEvent, type ReactNode } from "react";
 import type { Axis } from "../api/client";
 import { ticksOf, type Extent } from "./scales";
@@ -22,29 +22,41 @@ interface Props {
   x: Axis;
   y: Axis;
   box: Box;
-  height?: number;
+  /** In pixels, or as CSS gives it. */
+  height?: number | string;
   children: (scales: Scales) => ReactNode;
   /** Drawn to the right of the axes, from (0, 0) and this tall. */
   beside?: (height: number) => ReactNode;
   read?: (point: Point, scales: Scales) => (Point & { text: string }) | undefined;
   onBox?: (box: Box) => void;
+  /** The way that a drag took. */
+  onOutline?: (corners: Point[]) => void;
   onPoint?: (point: Point, scales: Scales) => void;
 }
+
+/** Pixels. A shorter drag is a click. */
+const STEP = 6;
+
+export const outlinePath = (corners: Point[]) => `M${corners.map(({ x, y }) => `${x} ${y}`).join("L")}Z`;
 
 const RULE = { stroke: "var(--rule)" };
 const INK = { fill: "var(--ink)" };
 
-function useWidth() {
+function useSize() {
   const holder = useRef<HTMLDivElement>(null);
   const [width, setWidth] = useState(400);
+  const [height, setHeight] = useState(280);
   useLayoutEffect(() => {
-    const measure = () => setWidth(Math.max(200, holder.current?.clientWidth ?? 0));
+    const measure = () => {
+ setWidth(Math.max(200, holder.current?.clientWidth ?? 0));
+ setHeight(Math.max(120, holder.current?.clientHeight ?? 0));
+};
     const observer = new ResizeObserver(measure);
     if (holder.current) observer.observe(holder.current);
     measure();
     return () => observer.disconnect();
   }, []);
-  return [holder, width] as const;
+  return [holder, width, height] as const;
 }
 
 const along =
@@ -54,8 +66,9 @@ const along =
 const ordered = (a: number, b: number): Extent => [Math.min(a, b), Math.max(a, b)];
 
 /** It has its own state, so that a move of the pointer draws no data anew. */
-function Pointer({ area, scales, box, read, onBox, onPoint }: { area: Box; scales: Scales } & Props) {
-  const [start, setStart] = useState<Point>();
+function Pointer({ area, scales, box, read, onBox, onOutline, onPoint }: { area: Box; scales: Scales } & Props) {
+  const [trail, setTrail] = useState<Point[]>([]);
+  const [start] = trail;
   const [at, setAt] = useState<Point>();
   const place = (event: PointerEvent<SVGElement>): Point => {
     const corner = event.currentTarget.getBoundingClientRect();
@@ -67,11 +80,17 @@ function Pointer({ area, scales, box, read, onBox, onPoint }: { area: Box; scale
   };
   const value = (pixel: Point) => ({ x: along(area.x, box.x)(pixel.x), y: along(area.y, box.y)(pixel.y) });
   const finish = (end: Point) => {
-    setStart(undefined);
+    setTrail([]);
     if (!start) return;
     const [from, to] = [value(start), value(end)];
-    if (Math.min(Math.abs(start.x - end.x), Math.abs(start.y - end.y)) < 6) onPoint?.(to, scales);
-    else onBox?.({ x: ordered(from.x, to.x), y: ordered(from.y, to.y) });
+    if (onOutline && trail.length >= 3) onOutline(trail.map(value));
+    else if (!onBox || Math.min(Math.abs(start.x - end.x), Math.abs(start.y - end.y)) < STEP) onPoint?.(to, scales);
+    else onBox({ x: ordered(from.x, to.x), y: ordered(from.y, to.y) });
+  };
+  const move = (to: Point) => {
+    setAt(to);
+    const isNew = (last?: Point) => last && Math.hypot(to.x - last.x, to.y - last.y) >= STEP;
+    if (onOutline) setTrail((before) => (isNew(before.at(-1)) ? [...before, to] : before));
   };
   const found = at && !start ? read?.(value(at), scales) : undefined;
   const isRight = found && scales.x(found.x) > (area.x[0] + area.x[1]) / 2;
@@ -80,6 +99,7 @@ function Pointer({ area, scales, box, read, onBox, onPoint }: { area: Box; scale
       {start && at && onBox && (
         <path className="brush" d={`M${start.x} ${start.y}H${at.x}V${at.y}H${start.x}Z`} />
       )}
+      {trail.length > 1 && <path className="brush" d={outlinePath(trail)} />}
       {found && (
         <g transform={`translate(${scales.x(found.x)} ${scales.y(found.y)})`}>
           <circle r={5} />
@@ -99,9 +119,9 @@ function Pointer({ area, scales, box, read, onBox, onPoint }: { area: Box; scale
         height={area.y[0] - area.y[1]}
         onPointerDown={(event) => {
           event.currentTarget.setPointerCapture(event.pointerId);
-          setStart(place(event));
+          setTrail([place(event)]);
         }}
-        onPointerMove={(event) => setAt(place(event))}
+        onPointerMove={(event) => move(place(event))}
         onPointerUp={(event) => finish(place(event))}
         onPointerLeave={() => setAt(undefined)}
       />
@@ -110,8 +130,8 @@ function Pointer({ area, scales, box, read, onBox, onPoint }: { area: Box; scale
 }
 
 export function Frame(props: Props) {
-  const { label, x, y, box, height = 280, children, beside } = props;
-  const [holder, width] = useWidth();
+  const { label, x, y, box, children, beside } = props;
+  const [holder, width, height] = useSize();
   const [top, bottom, right] = [10, height - 42, width - (beside ? 84 : 14)];
   const upTicks = ticksOf(y, box.y, Math.max(3, (bottom - top) / 36));
   const left = 30 + 7 * Math.max(2, ...upTicks.map((tick) => tick.label.length));
@@ -119,7 +139,7 @@ export function Frame(props: Props) {
   const scales = { x: along(box.x, area.x), y: along(box.y, area.y) };
   const inner = { x: left, y: top, width: right - left, height: bottom - top };
   return (
-    <div ref={holder} className="frame" style={{ height }}>
+    <div ref={holder} className="frame" style={{ height: props.height ?? 280 }}>
       <svg role="img" aria-label={label} {...{ width, height }} fontSize={12} style={{ fill: "var(--soft)" }}>
         {upTicks.map((tick) => (
           <g key={tick.value} transform={`translate(0 ${scales.y(tick.value)})`}>

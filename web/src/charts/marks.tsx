@@ -125,7 +125,7 @@ export function ColourBar({ range, label, height }: { range: Extent; label: stri
   );
 }
 
-const LABEL = { fill: "var(--ink)", stroke: "var(--card)", strokeWidth: 3, paintOrder: "stroke" };
+export const LABEL = { fill: "var(--ink)", stroke: "var(--card)", strokeWidth: 3, paintOrder: "stroke" };
 
 export function Rules({
   lines,

@@ -5,7 +5,7 @@ import { rounded } from "../ui/text";
 export type Extent = [number, number];
 export type Values = readonly (number | null)[];
 
-export function rangeOf(values: Values): Extent {
+export function rangeOf(values: Iterable<number | null>): Extent {
   let [low, high] = [Infinity, -Infinity];
   for (const value of values) {
     if (value === null) continue;
@@ -18,7 +18,7 @@ export function rangeOf(values: Values): Extent {
 }
 
 /** The axis's own limits, or else the values' with a little room. */
-export function extentOf(axis: Axis, values: Values): Extent {
+export function extentOf(axis: Axis, values: Iterable<number | null>): Extent {
   const [low, high] = rangeOf(values);
   const room = (high - low) * 0.04;
   const start = axis.minimum ?? (low >= 0 ? Math.max(0, low - room) : low - room);

@@ -8,8 +8,8 @@ import { Choice, Slider } from "../ui/controls";
 import { Await } from "../ui/feedback";
 import { Panel } from "../ui/layout";
 import { useSearch, useStored } from "../ui/state";
-import { count, counted, rounded } from "../ui/text";
-import { SaveJob } from "./SaveJob";
+import { count, rounded } from "../ui/text";
+import { ChooseAll, SaveClasses, toggled } from "./ClassChoice";
 
 interface Limits {
   score: number;
@@ -29,8 +29,6 @@ const passing = (classes: Class[], limits: Limits) =>
     .filter((one) => (one.resolution ?? 0) <= limits.resolution)
     .map((one) => one.number);
 
-const total = (classes: Class[]) => classes.reduce((sum, one) => sum + one.particles, 0);
-
 function Chooser({ classes }: { classes: Class[] }) {
   const { job, at, key } = useJob();
   const resolutions = rangeOf(classes.map((one) => one.resolution));
@@ -40,21 +38,12 @@ function Chooser({ classes }: { classes: Class[] }) {
   });
   const [order, setOrder] = useSearch("order", "particles");
   const rank = ORDERS[order] ?? (() => 0);
-  const isChosen = (one: Class) => numbers.includes(one.number);
-  const choose = (test: (one: Class) => boolean) =>
-    setChoice({ limits, numbers: classes.filter(test).map((one) => one.number) });
   const slider = (name: keyof Limits) => ({
     value: limits[name],
     onChange: (value: number) => {
       const next = { ...limits, [name]: value };
       setChoice({ limits: next, numbers: passing(classes, next) });
     },
-  });
-  const kept = total(classes.filter(isChosen));
-  const make = () => ({
-    type: "select",
-    inputs: { particles: `${job.id}.particles` },
-    parameters: { classes: numbers },
   });
   return (
     <div className="with-side">
@@ -65,9 +54,9 @@ function Chooser({ classes }: { classes: Class[] }) {
             <button
               key={one.number}
               className="tile"
-              aria-pressed={isChosen(one)}
+              aria-pressed={numbers.includes(one.number)}
               title={one.remark}
-              onClick={() => choose((other) => isChosen(other) !== (other === one))}
+              onClick={() => setChoice({ limits, numbers: toggled(numbers, one.number) })}
             >
               <img
                 alt=""
@@ -85,10 +74,7 @@ function Chooser({ classes }: { classes: Class[] }) {
           ))}
       </div>
       <div className="stack sticky">
-        <SaveJob job={kept > 0 ? make : null} share={kept / total(classes)}>
-          {counted(numbers.length, "class", "classes")}, with {count(kept)} of{" "}
-          {counted(total(classes), "particle")}
-        </SaveJob>
+        <SaveClasses {...{ classes, numbers }} />
         <Panel title="Choose">
           <p className="soft">Set thresholds, and then click classes to add or drop them.</p>
           <Slider label="Least score" range={[0, 1]} {...slider("score")} />
@@ -105,11 +91,7 @@ function Chooser({ classes }: { classes: Class[] }) {
             step={0.1}
             {...slider("resolution")}
           />
-          <div className="row">
-            <button onClick={() => choose(() => true)}>All</button>
-            <button onClick={() => choose(() => false)}>None</button>
-            <button onClick={() => choose((one) => !isChosen(one))}>Invert</button>
-          </div>
+          <ChooseAll {...{ classes, numbers }} onChange={(next) => setChoice({ limits, numbers: next })} />
         </Panel>
         <Panel title="Order">
           <Choice

@@ -1,12 +1,13 @@
 // Curating micrographs: limits, a scatter plot and thumbnails, all linked.
-import { Ban, ChevronLeft, ChevronRight, Undo2 } from "lucide-react";
+import { Ban, Undo2 } from "lucide-react";
 import { useMemo } from "react";
 import { url, type Measure, type Micrographs } from "../api/client";
 import { useApi } from "../api/hooks";
+import { AxisChoices } from "../charts/AxisChoices";
 import type { Box } from "../charts/Frame";
 import type { Extent } from "../charts/scales";
 import { useJob } from "../job/context";
-import { Choice, IconButton } from "../ui/controls";
+import { Choice, Pager } from "../ui/controls";
 import { Await } from "../ui/feedback";
 import { Panel } from "../ui/layout";
 import { useKeys, useSearch, useStored } from "../ui/state";
@@ -37,10 +38,6 @@ interface SheetProps {
 function Sheet({ rows, row, onRow, kept, measure }: SheetProps) {
   const picture = usePicture();
   const first = Math.floor(Math.max(0, rows.indexOf(row)) / PAGE) * PAGE;
-  const turn = (by: number) => ({
-    disabled: rows[first + by] === undefined,
-    onClick: () => onRow(rows[first + by] ?? row),
-  });
   return (
     <>
       <div className="tiles small">
@@ -59,34 +56,8 @@ function Sheet({ rows, row, onRow, kept, measure }: SheetProps) {
           </button>
         ))}
       </div>
-      <div className="row end soft">
-        {rows.length === 0
-          ? "There are none."
-          : `${count(first + 1)} to ${count(Math.min(first + PAGE, rows.length))} of ${count(rows.length)}`}
-        <IconButton icon={ChevronLeft} label="Previous page" {...turn(-PAGE)} />
-        <IconButton icon={ChevronRight} label="Next page" {...turn(PAGE)} />
-      </div>
+      <Pager first={first} size={PAGE} total={rows.length} onFirst={(next) => onRow(rows[next] ?? row)} />
     </>
-  );
-}
-
-function AxisChoice({
-  label,
-  axes,
-  value,
-  onChange,
-}: {
-  label: string;
-  axes: Measure[];
-  value: Measure;
-  onChange: (name: string) => void;
-}) {
-  return (
-    <select aria-label={label} value={value.name} onChange={(event) => onChange(event.target.value)}>
-      {axes.map(({ name }) => (
-        <option key={name}>{name}</option>
-      ))}
-    </select>
   );
 }
 
@@ -145,10 +116,7 @@ function Curator({ micrographs }: { micrographs: Micrographs }) {
         <div className="plot-and-picture">
           {measures.length > 0 && (
             <section className="panel stack tight" aria-label="Scatter plot">
-              <div className="row">
-                <AxisChoice label="Vertical axis" axes={axes} value={up} onChange={setUp} /> against
-                <AxisChoice label="Horizontal axis" axes={axes} value={across} onChange={setAcross} />
-              </div>
+              <AxisChoices {...{ axes, across, up }} onAcross={setAcross} onUp={setUp} />
               <Scatter {...{ across, up, names, kept, row }} onRow={setRow} onBox={keepBox} />
               <small>
                 Click a point to see it, or drag a box round those to keep. Orange ones are rejected.

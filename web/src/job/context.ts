@@ -9,11 +9,26 @@ export function useJob() {
   return { job, at: { project, job: job.id }, key: `${folder} ${job.id} ${job.finished ?? ""}` };
 }
 
+/** A job's maps of its classes or clusters, each with the number that rlnClassNumber gives it. */
+export function classMapsOf(job: JobDetail) {
+  return job.outputs.flatMap(({ name }) => {
+    const [, noun, digits] = /^(class|cluster)_(\d+)$/.exec(name) ?? [];
+    return noun ? [{ name, number: Number(digits), isCluster: noun === "cluster" }] : [];
+  });
+}
+
 /** The pages on which a person looks at a finished job's results, or decides on them. */
 export function toolsOf(job: JobDetail): { path: string; label: string }[] {
   const has = (kind: string) =>
     job.outputs.some((output) => output.kind === kind && output.name !== "rejected");
+  const classMaps = classMapsOf(job);
   const tools = [
+    { path: "explore", label: "Explore the motion", applies: job.outputs.some((one) => one.name === "series") },
+    {
+      path: "class-maps",
+      label: classMaps[0]?.isCluster ? "Compare clusters" : "Compare classes",
+      applies: classMaps.length > 1,
+    },
     { path: "map", label: "View in 3D", applies: has("map") || has("mask") },
     {
       path: "classes",

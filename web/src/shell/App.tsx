@@ -26,6 +26,8 @@ import { Shell } from "./Shell";
 import { useTheme } from "./theme";
 
 const Viewer = lazy(() => import("../viewer/Viewer"));
+const Explore = lazy(() => import("../states/Explore"));
+const ClassMaps = lazy(() => import("../states/ClassMaps"));
 
 function Pages() {
   return (
@@ -46,6 +48,8 @@ function Pages() {
             <Route path="picks" element={<TunePicks />} />
             <Route path="pick-by-hand" element={<PickByHand />} />
             <Route path="map" element={<Viewer />} />
+            <Route path="explore" element={<Explore />} />
+            <Route path="class-maps" element={<ClassMaps />} />
           </Route>
         </Route>
         <Route path="queue" element={<Queue />} />

@@ -16,7 +16,8 @@ const KEYS = {
   j: "Go to this project's jobs",
   p: "Go to your projects",
   q: "Go to the queue",
-  "← →": "Show the previous or the next micrograph",
+  "← →": "Show the previous or the next micrograph or frame, or turn the classes",
+  k: "Play or pause the film",
   x: "Reject this micrograph, or take it back",
   u: "Undo the last pick",
 };

@@ -1,6 +1,7 @@
-import { Check, Copy, X, type LucideIcon } from "lucide-react";
+import { Check, ChevronLeft, ChevronRight, Copy, X, type LucideIcon } from "lucide-react";
 import { useEffect, useId, useRef, useState, type ComponentProps, type ReactNode } from "react";
 import { Problem, Prose } from "./feedback";
+import { count } from "./text";
 
 export function IconButton({
   icon: Icon,
@@ -116,6 +117,20 @@ export function Choice({
           {content}
         </button>
       ))}
+    </div>
+  );
+}
+
+/** For a page of `size` things, of which `first` counts from 0. */
+export function Pager({ first, size, total, onFirst }: { first: number; size: number; total: number; onFirst: (first: number) => void }) {
+  const turn = (to: number) => ({ disabled: to < 0 || to >= total, onClick: () => onFirst(to) });
+  return (
+    <div className="row end soft">
+      {total === 0
+        ? "There are none."
+        : `${count(first + 1)} to ${count(Math.min(first + size, total))} of ${count(total)}`}
+      <IconButton icon={ChevronLeft} label="Previous page" {...turn(first - size)} />
+      <IconButton icon={ChevronRight} label="Next page" {...turn(first + size)} />
     </div>
   );
 }

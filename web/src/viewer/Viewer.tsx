@@ -1,37 +1,15 @@
 // Maps, masks and models in 3D. The address lists what is shown.
-import { Camera, Dna, Focus, Rotate3d } from "lucide-react";
-import { useEffect, useRef, useState } from "react";
+import { Dna } from "lucide-react";
+import { useState } from "react";
 import { useApi } from "../api/hooks";
 import { FileBrowser } from "../builder/FileBrowser";
-import { save } from "../charts/export";
 import { useJob } from "../job/context";
 import { jobTitle } from "../projects/JobBits";
-import { useTheme } from "../shell/theme";
-import { IconButton } from "../ui/controls";
 import { Problem } from "../ui/feedback";
 import { Panel } from "../ui/layout";
 import { useSearch } from "../ui/state";
 import { MapLayer, ModelLayer } from "./layers";
-import { Scene } from "./scene";
-
-const COLOURS = ["#6fa8dc", "#f0a35e", "#6cc5a1", "#d98cc4", "#c9c36a"];
-
-function useScene() {
-  const holder = useRef<HTMLDivElement>(null);
-  const [state, setState] = useState<{ scene?: Scene; error?: Error }>({});
-  const [theme] = useTheme();
-  useEffect(() => {
-    if (!holder.current) return undefined;
-    const opening = Scene.open(holder.current);
-    opening.then(
-      (scene) => setState({ scene }),
-      (error: Error) => setState({ error }),
-    );
-    return () => void opening.then((scene) => scene.close()).catch(() => undefined);
-  }, []);
-  useEffect(() => state.scene?.setBackground(theme === "dark" ? "#19212a" : "#ffffff"), [state.scene, theme]);
-  return [holder, state] as const;
-}
+import { COLOURS, Stage, useScene } from "./Stage";
 
 /** The range of a job's local resolution, if it measured that. A narrow one would show only noise. */
 function resolutionsOf({
@@ -52,8 +30,6 @@ export default function Viewer() {
   const [listed, setListed] = useSearch("maps", first ? `${job.id}.${first.name}` : "");
   const [model, setModel] = useSearch("model");
   const [isBrowsing, setBrowsing] = useState(false);
-  const [spins, setSpins] = useState(false);
-  useEffect(() => scene?.setSpinning(spins), [scene, spins]);
   const maps = [...new Set(listed.split(",").filter(Boolean))];
   const offered =
     useApi("listSources", { project: at.project }).data?.filter((one) => one.ready && isVolume(one)) ?? [];
@@ -66,18 +42,7 @@ export default function Viewer() {
   };
   return (
     <div className="with-side">
-      <div className="scene">
-        <div ref={holder} role="img" aria-label="The map in 3D" />
-        <div className="row tight">
-          <IconButton icon={Focus} label="Show all" onClick={() => scene?.resetView()} />
-          <IconButton icon={Rotate3d} label="Spin" aria-pressed={spins} onClick={() => setSpins(!spins)} />
-          <IconButton
-            icon={Camera}
-            label="Save a picture"
-            onClick={() => void scene?.picture().then((png) => save(`${job.id}.png`, png))}
-          />
-        </div>
-      </div>
+      <Stage {...{ holder, scene }} name={job.id} />
       <div className="stack">
         <Problem error={error} />
         {scene &&

@@ -5,8 +5,9 @@ import { send, url } from "../api/client";
 import { useProject } from "../projects/context";
 import { Checkbox, IconButton, Slider } from "../ui/controls";
 import { Loading, Problem } from "../ui/feedback";
-import { baseName, rounded } from "../ui/text";
+import { baseName } from "../ui/text";
 import type { Painting, Scene, Shown } from "./scene";
+import { Threshold } from "./Stage";
 
 /** Wider maps are resampled, so that the surface follows the slider. */
 const WIDEST = 256;
@@ -121,13 +122,7 @@ export function MapLayer({
       isDrawn={drawnLevel === level && (!resolutions || !!painting)}
       {...{ shown, error, onRemove }}
     >
-      <Slider
-        label="Threshold"
-        unit={`${rounded(level / (shown?.sigma ?? 1), 2)} σ`}
-        range={shown?.range ?? [0, 1]}
-        value={Number(level.toPrecision(4))}
-        onChange={(value) => setChosen({ ...chosen, level: value })}
-      />
+      {shown && <Threshold of={shown} level={level} onChange={(value) => setChosen({ ...chosen, level: value })} />}
       <Slider
         label="Opacity"
         range={[0, 1]}

@@ -1,7 +1,8 @@
 // All that the app asks of Mol*.
 // Its modules import each other in circles, which resolve only if this one comes first.
 import { PluginContext } from "molstar/lib/mol-plugin/context";
-import { Volume } from "molstar/lib/mol-model/volume";
+import { Quat, Vec3 } from "molstar/lib/mol-math/linear-algebra";
+import { Grid, Volume } from "molstar/lib/mol-model/volume";
 import { setSubtreeVisibility } from "molstar/lib/mol-plugin/behavior/static/state";
 
 import { createVolumeRepresentationParams } from "molstar/lib/mol-plugin-state/helpers/volume-representation-params";
@@ -28,9 +29,17 @@ export interface Shown {
   setVisible: (isVisible: boolean) => void;
   remove: () => void;
 }
+export interface Sphere {
+  centre: Vec3;
+  radius: number;
+}
 export interface ShownMap extends Shown {
   range: [number, number];
+  /** The greatest size of a value of either sign. */
+  peak: number;
   sigma: number;
+  /** About the middle of its box, and round what lies above its usual level. */
+  sphere: () => Sphere;
   /** A level at which a protein usually looks whole. */
   usualLevel: number;
   /** Looks that are overtaken while one is being drawn are left out. */
@@ -47,6 +56,20 @@ function usualLevel({ grid: { cells, stats } }: Volume): number {
     (_, i) => cells.data[i * stride] ?? 0,
   ).sort();
   return stats.mean + 0.45 * ((sample[Math.floor(sample.length * 0.999)] ?? stats.max) - stats.mean);
+}
+
+function sphereOf({ grid }: Volume, level: number): Sphere {
+  const { space, data } = grid.cells;
+  const toWorld = Grid.getGridToCartesianTransform(grid);
+  const world = (voxel: number[]) => Vec3.transformMat4(Vec3(), Vec3.ofArray(voxel), toWorld);
+  const centre = world(space.dimensions.map((side) => side / 2));
+  const distances: number[] = [];
+  for (let i = 0; i < data.length; i += Math.ceil(data.length / 300_000) | 1) {
+    if ((data[i] ?? 0) > level) distances.push(Vec3.distance(centre, world(space.getCoords(i, [0, 0, 0]))));
+  }
+  // Specks of noise are left out.
+  const radius = Float32Array.from(distances).sort()[Math.floor(0.99 * distances.length)];
+  return { centre, radius: radius || Grid.getBoundingSphere(grid).radius };
 }
 
 function themeOf(colour: Look["colour"]) {
@@ -110,6 +133,40 @@ export class Scene {
     });
   }
 
+  /** Fills the view with it. From then on, surfaces that come and go leave the camera alone. */
+  frame({ centre, radius }: Sphere, zoom = 1) {
+    const { canvas3d } = this.plugin;
+    if (canvas3d?.props.camera.manualReset === false) canvas3d.setProps({ camera: { manualReset: true } });
+    const depth = { radius: 2 * radius, radiusMax: 2 * radius };
+    canvas3d?.camera.setState({ ...canvas3d.camera.getFocus(centre, (1.25 * radius) / zoom), ...depth }, 0);
+  }
+
+  /** As a drag to the right and downwards would, by these radians. */
+  turn(right: number, down: number) {
+    const camera = this.plugin.canvas3d?.camera;
+    if (!camera) return;
+    const eye = Vec3.sub(Vec3(), camera.position, camera.target);
+    const about = (axis: Vec3, angle: number) => Quat.setAxisAngle(Quat(), Vec3.normalize(Vec3(), axis), angle);
+    const turn = Quat.multiply(Quat(), about(camera.up, -right), about(Vec3.cross(Vec3(), camera.up, eye), -down));
+    const position = Vec3.add(Vec3(), camera.target, Vec3.transformQuat(eye, eye, turn));
+    camera.setState({ position, up: Vec3.transformQuat(Vec3(), camera.up, turn) }, 0);
+  }
+
+  /** Draws these alone, into another canvas. Many pictures so share one of the few contexts that WebGL gives a page. */
+  paint(target: HTMLCanvasElement, things: Shown[]) {
+    const { canvas3d, canvas3dContext } = this.plugin;
+    const source = canvas3dContext?.canvas;
+    if (!canvas3d || !source) return;
+    if (canvas3d.props.camera.helper.axes.name === "on")
+      canvas3d.setProps({ camera: { helper: { axes: { name: "off", params: {} } } } });
+    for (const one of things) one.setVisible(true);
+    canvas3d.requestDraw();
+    canvas3d.tick(performance.now() as never, { isSynchronous: true });
+    Object.assign(target, { width: source.width, height: source.height });
+    target.getContext("2d")?.drawImage(source, 0, 0);
+    for (const one of things) one.setVisible(false);
+  }
+
   async picture(): Promise<Blob> {
     const address = (await this.plugin.helpers.viewportScreenshot?.getImageDataUri()) ?? "";
     return new Blob([Uint8Array.from(atob(address.replace(/.*,/, "")), (letter) => letter.charCodeAt(0))]);
@@ -132,9 +189,12 @@ export class Scene {
     return { ...this.handleOf(data.ref), ref: node.ref };
   }
 
-  async addMap(bytes: ArrayBuffer): Promise<ShownMap> {
+  /** One of a set starts hidden, and does not draw the camera to itself. */
+  async addMap(bytes: ArrayBuffer, isOfSet = false): Promise<ShownMap> {
     const { plugin } = this;
     const { data, node, volume } = await this.readMap(bytes);
+    const handle = this.handleOf(data.ref);
+    let isVisible = !isOfSet;
     let wanted: Look | undefined;
     let drawing = Promise.resolve();
     const drawWanted = async () => {
@@ -151,16 +211,21 @@ export class Scene {
       await plugin
         .build()
         .to(node)
-        .applyOrUpdate(`${node.ref}-surface`, StateTransforms.Representation.VolumeRepresentation3D, look)
+        .applyOrUpdate(`${node.ref}-surface`, StateTransforms.Representation.VolumeRepresentation3D, look, { state: { isHidden: !isVisible } })
         .commit();
-      if (isFirst) this.resetView();
+      if (isFirst && node.isOk) handle.setVisible(isVisible);
+      if (isFirst && !isOfSet) this.resetView();
     };
     const { min, max, sigma } = volume.grid.stats;
+    const usual = usualLevel(volume);
     return {
-      ...this.handleOf(data.ref),
+      remove: handle.remove,
+      setVisible: (shows) => handle.setVisible((isVisible = shows)),
       range: [Math.max(min, 0), max],
+      peak: Math.max(-min, max),
       sigma,
-      usualLevel: usualLevel(volume),
+      sphere: () => sphereOf(volume, usual),
+      usualLevel: usual,
       draw: (look) => {
         wanted = look;
         return (drawing = drawing.then(drawWanted));
@@ -182,7 +247,10 @@ export class Scene {
 
   private handleOf(ref: string): Shown {
     return {
-      setVisible: (isVisible) => setSubtreeVisibility(this.plugin.state.data, ref, !isVisible),
+      setVisible: (isVisible) => {
+        const { data } = this.plugin.state;
+        if (data.cells.has(ref)) setSubtreeVisibility(data, ref, !isVisible);
+      },
       remove: () => void this.plugin.build().delete(ref).commit(),
     };
   }
