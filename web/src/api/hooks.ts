@@ -28,6 +28,8 @@ const CHANGEABLE: unknown[] = [
   "listTokens",
   "getFolders",
   "listCaches",
+  "listLive",
+  "getLive",
 ] satisfies Id[];
 
 /** Asks again for whatever may have changed or has failed, but not for finished results. */
@@ -46,13 +48,14 @@ export function useSignInState() {
   });
 }
 
-/** With null it asks nothing. With `keep`, the last answer stays until the next has come. */
-export function useApi<K extends Id>(id: K, request: Request<K> | null, { keep = false } = {}) {
+/** With null it asks nothing. With `keep`, the last answer stays until the next has come. It asks again `every` so many ms. */
+export function useApi<K extends Id>(id: K, request: Request<K> | null, { keep = false, every = 0 } = {}) {
   return useQuery<Answer<K>>({
     queryKey: [id, request],
     queryFn: () => call(id, request as Request<K>),
     enabled: request !== null,
     staleTime: 1000,
+    refetchInterval: every,
     structuralSharing: CHANGEABLE.includes(id),
     ...(keep && { placeholderData: keepPreviousData }),
   });

@@ -22,7 +22,7 @@ function takeJobs(project: string, { changed, removed }: { changed: Job[]; remov
   void queries.invalidateQueries(
     {
       predicate: ({ queryKey: [id, request] }) =>
-        (hasMoved && (id === "listSources" || id === "getJob")) ||
+        (hasMoved && (id === "listSources" || id === "listLive" || id === "getJob")) ||
         ((id === "getJob" || id === "getLog") && replaced.has((request as { job: string }).job)),
     },
     { cancelRefetch: hasMoved },

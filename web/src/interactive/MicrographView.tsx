@@ -1,4 +1,5 @@
 // One micrograph at a time, with marks on it. Marks are in its own pixels, with y upwards.
+import type { UseQueryResult } from "@tanstack/react-query";
 import { ChevronLeft, ChevronRight, ZoomIn, ZoomOut } from "lucide-react";
 import { useRef, useState, type PointerEvent, type ReactNode } from "react";
 import { url, type Micrograph } from "../api/client";
@@ -11,9 +12,9 @@ import { useDebounced, useKeys, useSearch, useStored } from "../ui/state";
 import { baseName, count } from "../ui/text";
 
 /** The micrograph that the address names. The arrow keys step through them, in `order` if there is one. */
-export function useRow(total: number, order?: number[]) {
+export function useRow(total: number, order?: number[], usual = order?.[0] ?? 0) {
   const [text, setText] = useSearch("micrograph");
-  const row = text ? Math.min(total - 1, Math.max(0, Math.floor(Number(text) - 1) || 0)) : (order?.[0] ?? 0);
+  const row = text ? Math.min(total - 1, Math.max(0, Math.floor(Number(text) - 1) || 0)) : usual;
   const setRow = (next: number) => next >= 0 && next < total && setText(String(next + 1));
   const step = (by: number) => setRow(order ? (order[order.indexOf(row) + by] ?? row) : row + by);
   useKeys({ ArrowLeft: () => step(-1), ArrowRight: () => step(1) });
@@ -91,19 +92,20 @@ function Canvas({
   );
 }
 
-export function MicrographView({
-  total,
-  row,
-  setRow,
-  ...props
-}: { total: number } & ReturnType<typeof useRow> & Props) {
-  const { job, at } = useJob();
-  const micrograph = useApi("getMicrograph", { ...at, row }, { keep: true });
+type ViewProps = { total: number } & ReturnType<typeof useRow> & Props;
+
+interface PanelProps extends ViewProps {
+  micrograph: UseQueryResult<Micrograph>;
+  /** The address of its picture. */
+  picture: (query: { size: number; blur: number }) => string;
+  caption?: ReactNode;
+}
+
+export function MicrographPanel({ total, row, setRow, micrograph, picture: address, caption, ...props }: PanelProps) {
   const [look, setLook] = useStored("look", () => ({ blur: 8, contrast: 1 }));
   const [zoom, setZoom] = useState(1);
   const blur = Math.min(200, Math.max(0, useDebounced(look.blur, 150)));
-  const picture = (size: number) =>
-    url("getMicrographPicture", { ...at, row, query: { size, blur, v: job.finished ?? "" } });
+  const picture = (size: number) => address({ size, blur });
   return (
     <section className="panel stack tight" aria-label="Micrograph">
       <div className="row single">
@@ -144,6 +146,7 @@ export function MicrographView({
           />
         )}
       </Await>
+      {caption}
       <div className="pair">
         <Slider
           label="Blur"
@@ -162,6 +165,19 @@ export function MicrographView({
         />
       </div>
     </section>
+  );
+}
+
+/** Of the job round this page. */
+export function MicrographView(props: ViewProps) {
+  const { job, at } = useJob();
+  const place = { ...at, row: props.row };
+  return (
+    <MicrographPanel
+      {...props}
+      micrograph={useApi("getMicrograph", place, { keep: true })}
+      picture={(query) => url("getMicrographPicture", { ...place, query: { ...query, v: job.finished ?? "" } })}
+    />
   );
 }
 

@@ -1,8 +1,7 @@
 // Micrographs as points, by two measures.
-import { useMemo } from "react";
 import type { Axis, Measure } from "../api/client";
 import { Frame, type Box, type Point, type Scales } from "../charts/Frame";
-import { Dots, colourOf, nearest } from "../charts/marks";
+import { Dots, Rules, colourOf, nearest } from "../charts/marks";
 import { extentOf } from "../charts/scales";
 import { baseName } from "../ui/text";
 
@@ -13,7 +12,10 @@ interface Props {
   kept: boolean[];
   row: number;
   onRow: (row: number) => void;
-  onBox: (box: Box) => void;
+  onBox?: (box: Box) => void;
+  height?: number;
+  /** Lines across it, at these values of `up`. */
+  limits?: number[];
 }
 
 const axisOf = ({ label, name, unit }: Measure): Axis => ({
@@ -21,11 +23,8 @@ const axisOf = ({ label, name, unit }: Measure): Axis => ({
   scale: label ? "linear" : "count",
 });
 
-export function Scatter({ across, up, names, kept, row, onRow, onBox }: Props) {
-  const box = useMemo(
-    () => ({ x: extentOf(axisOf(across), across.values), y: extentOf(axisOf(up), up.values) }),
-    [across, up],
-  );
+export function Scatter({ across, up, names, kept, row, onRow, onBox, height = 340, limits = [] }: Props) {
+  const box = { x: extentOf(axisOf(across), across.values), y: extentOf(axisOf(up), [...up.values, ...limits]) };
   const rowAt = (point: Point, scales: Scales) => {
     const { index, distance } = nearest(across.values, up.values, point, scales);
     return distance < 30 ? index : undefined;
@@ -39,8 +38,7 @@ export function Scatter({ across, up, names, kept, row, onRow, onBox }: Props) {
       label={`${up.name} against ${across.name}`}
       x={axisOf(across)}
       y={axisOf(up)}
-      height={340}
-      {...{ box, onBox }}
+      {...{ box, onBox, height }}
       onPoint={(point, scales) => onRow(rowAt(point, scales) ?? row)}
       read={(point, scales) => {
         const index = rowAt(point, scales);
@@ -60,6 +58,7 @@ export function Scatter({ across, up, names, kept, row, onRow, onBox }: Props) {
               scales={scales}
             />
           ))}
+          <Rules lines={limits.map((value) => ({ value, label: "Limit" }))} {...{ box, scales }} />
           <circle
             cx={scales.x(placeOf(row).x)}
             cy={scales.y(placeOf(row).y)}

@@ -4,7 +4,7 @@ import { useApi } from "../api/hooks";
 import { useProject } from "../projects/context";
 import { Copyable } from "../ui/controls";
 import { FailureNotice, Notice, Prose } from "../ui/feedback";
-import { Facts, Panel } from "../ui/layout";
+import { Facts, Headlines, Panel } from "../ui/layout";
 import { count, nameOf, when } from "../ui/text";
 import { toolsOf, useJob } from "./context";
 import { Report } from "./Report";
@@ -113,18 +113,7 @@ export function Overview() {
             ))}
           </Notice>
         )}
-        {job.headlines.length > 0 && (
-          <dl className="headlines">
-            {job.headlines.map(({ label, text, unit }) => (
-              <div key={label} className="panel">
-                <dt>{label}</dt>
-                <dd>
-                  {text} <small>{unit}</small>
-                </dd>
-              </div>
-            ))}
-          </dl>
-        )}
+        {job.headlines.length > 0 && <Headlines headlines={job.headlines} />}
         <Report />
       </div>
       <div className="stack">

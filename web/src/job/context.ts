@@ -17,7 +17,7 @@ export function classMapsOf(job: JobDetail) {
   });
 }
 
-/** The pages on which a person looks at a finished job's results, or decides on them. */
+/** The pages on which a person looks at a finished job's results, decides on them, or follows a session. */
 export function toolsOf(job: JobDetail): { path: string; label: string }[] {
   const has = (kind: string) =>
     job.outputs.some((output) => output.kind === kind && output.name !== "rejected");
@@ -39,5 +39,6 @@ export function toolsOf(job: JobDetail): { path: string; label: string }[] {
     { path: "curate", label: "Curate", applies: has("micrographs") },
     { path: "pick-by-hand", label: "Pick by hand", applies: has("micrographs") },
   ];
-  return tools.filter((tool) => tool.applies && job.state === "done");
+  const live = job.type === "live" ? [{ path: "live", label: "Live session" }] : [];
+  return [...live, ...tools.filter((tool) => tool.applies && job.state === "done")];
 }

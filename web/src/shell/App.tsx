@@ -27,6 +27,7 @@ import { useTheme } from "./theme";
 
 const Viewer = lazy(() => import("../viewer/Viewer"));
 const Explore = lazy(() => import("../states/Explore"));
+const LivePage = lazy(() => import("../live/LivePage"));
 const ClassMaps = lazy(() => import("../states/ClassMaps"));
 
 function Pages() {
@@ -38,6 +39,7 @@ function Pages() {
           <Route index element={<Jobs />} />
           <Route path="new" element={<Builder />} />
           <Route path="compare" element={<Compare />} />
+          <Route path="live" element={<LivePage />} />
           <Route path="settings" element={<Settings />} />
           <Route path="jobs/:job" element={<JobPage />}>
             <Route index element={<Overview />} />
@@ -48,6 +50,7 @@ function Pages() {
             <Route path="picks" element={<TunePicks />} />
             <Route path="pick-by-hand" element={<PickByHand />} />
             <Route path="map" element={<Viewer />} />
+            <Route path="live" element={<LivePage />} />
             <Route path="explore" element={<Explore />} />
             <Route path="class-maps" element={<ClassMaps />} />
           </Route>

@@ -57,6 +57,21 @@ export function Facts({ rows }: { rows: [string, ReactNode][] }) {
   );
 }
 
+export function Headlines({ headlines }: { headlines: { label: string; text: string; unit: string }[] }) {
+  return (
+    <dl className="headlines">
+      {headlines.map(({ label, text, unit }) => (
+        <div key={label} className="panel">
+          <dt>{label}</dt>
+          <dd>
+            {text} <small>{unit}</small>
+          </dd>
+        </div>
+      ))}
+    </dl>
+  );
+}
+
 /** An empty heading stands over buttons. */
 export function Table({ head, children }: { head: string[]; children: ReactNode }) {
   return (
