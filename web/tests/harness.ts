@@ -13,6 +13,8 @@ import { launch } from "../build/chromium.ts";
 export const PROGRAM = process.env.FRAZIL_PROGRAM ?? join(import.meta.dirname, "../../bin/frazil");
 export const PASSWORD = "correct horse";
 
+export const MARKUP = `<img src=x onerror=alert(1)><b class="injected">&amp;`;
+
 export class Server {
   folder = realpathSync(mkdtempSync(join(tmpdir(), "frazil-")));
   data = join(this.folder, "data");
@@ -60,6 +62,16 @@ export async function visit(server: Server) {
     if (!request.url().includes(server.url) && !request.url().startsWith("data:")) errors.push(request.url());
   });
   return { browser, page, errors };
+}
+
+/** The same, as the administrator of a new server. */
+export async function visitSignedIn(server: Server) {
+  const visitor = await visit(server);
+  await visitor.page.request.post(`${server.url}/api/v1/setup`, {
+    headers: { Authorization: `Bearer ${server.setupLink.replace(/.*=/, "")}` },
+    data: { name: "admin", password: PASSWORD, folders: [server.data] },
+  });
+  return visitor;
 }
 
 async function settle(page: Page) {
@@ -113,6 +125,35 @@ export async function api(page: Page, method: string, path: string, data?: objec
   const response = await page.request.fetch(new URL(`/api/v1${path}`, page.url()).href, { method, data });
   expect(response.ok(), await response.text()).toBe(true);
   return response.json();
+}
+
+/** The numbers in the line that says what would be saved. */
+export async function tally(page: Page) {
+  const text = await page.locator("p[role=status]").innerText();
+  return [...text.replaceAll(",", "").matchAll(/\d+/g)].map(Number);
+}
+
+export async function saved(page: Page) {
+  await press(page, "Save as a job");
+  await finished(page);
+  return (await api(page, "GET", new URL(page.url()).pathname)).results;
+}
+
+/** Of a canvas, once all is drawn: the share of its pixels that are blue, the share that are orange, and the picture. */
+export async function drawn(page: Page, canvas = page.locator(".scene canvas")) {
+  await page.locator("[aria-busy=false]").first().waitFor();
+  await page.locator("[aria-busy=true]").first().waitFor({ state: "detached" });
+  const picture = (await canvas.screenshot()).toString("base64");
+  const [share, orange] = await page.evaluate(async (text) => {
+    const image = await createImageBitmap(
+      new Blob([Uint8Array.from(atob(text), (one) => one.charCodeAt(0))]),
+    );
+    const context = new OffscreenCanvas(image.width, image.height).getContext("2d");
+    context.drawImage(image, 0, 0);
+    const { data } = context.getImageData(0, 0, image.width, image.height);
+    return [1, -1].map((sign) => data.filter((red, i) => i % 4 === 0 && sign * (data[i + 2] - red) > 30).length / (data.length / 4));
+  }, picture);
+  return { share, orange, picture };
 }
 
 export async function downloaded(page: Page, start: () => Promise<unknown>) {

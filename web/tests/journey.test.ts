@@ -11,11 +11,14 @@ import {
   Server,
   api,
   downloaded,
+  drawn,
   fill,
   finished,
   follow,
   inspect,
   press,
+  saved,
+  tally,
   visit,
 } from "./harness.ts";
 
@@ -59,17 +62,6 @@ async function queue(page: Page, next: string, values: Record<string, string | n
   for (const [label, value] of Object.entries(values)) await fill(page, label, value);
   await press(page, "Queue job");
   return finished(page);
-}
-
-/** The numbers in the line that says what would be saved. */
-async function tally(page: Page) {
-  const text = await page.locator("p[role=status]").innerText();
-  return [...text.replaceAll(",", "").matchAll(/\d+/g)].map(Number);
-}
-
-async function saved(page: Page) {
-  await press(page, "Save as a job");
-  return (await api(page, "GET", `/projects/P1/jobs/${await finished(page)}`)).results;
 }
 
 async function enter(page: Page, server: Server, title: string) {
@@ -151,23 +143,6 @@ async function chooseClasses(page: Page) {
   await inspect(page, "classes");
   const [, particles] = await tally(page);
   expect((await saved(page)).particles).toBe(particles);
-}
-
-/** The scene's pixels that are not its background, as a share, and where they lie. */
-async function drawn(page: Page) {
-  await page.locator("[aria-busy=false]").first().waitFor();
-  await page.locator("[aria-busy=true]").first().waitFor({ state: "detached" });
-  const png = await page.locator(".scene canvas").screenshot();
-  const share = await page.evaluate(async (text) => {
-    const image = await createImageBitmap(
-      new Blob([Uint8Array.from(atob(text), (one) => one.charCodeAt(0))]),
-    );
-    const context = new OffscreenCanvas(image.width, image.height).getContext("2d");
-    context.drawImage(image, 0, 0);
-    const { data } = context.getImageData(0, 0, image.width, image.height);
-    return data.filter((red, i) => i % 4 === 0 && data[i + 2] > red + 30).length / (data.length / 4);
-  }, png.toString("base64"));
-  return { share, picture: png.toString("base64") };
 }
 
 async function viewMap(page: Page, specimen: Specimen) {

@@ -3,6 +3,7 @@ import { csvOf } from "../src/charts/export";
 import { ticksOf } from "../src/charts/scales";
 import { conditionOf, keptBy } from "../src/interactive/curation";
 import { arrange } from "../src/projects/arrangement";
+import { cornersOf, cornersText, enclosed } from "../src/states/selection";
 import { duration, size } from "../src/ui/text";
 
 test("formulas stay text in a plot's CSV, and negative numbers stay numbers", () => {
@@ -38,6 +39,15 @@ test("curation keeps what its condition says, and ids keep all their digits", ()
   ];
   expect(keptBy(curation, { ids, measures } as never)).toEqual([true, false, false, false]);
   expect(conditionOf(curation)).toBe("fit <= 5 and frazilUid not in (18446744073709551615)");
+});
+
+test("a region may be concave, leaves out NaN, and must be a polygon", () => {
+  const corners = cornersOf(" 0,0 3,0 3,1 1,1  1,3 0,3 ");
+  const [x, y] = [Float64Array.of(0.5, 2, 2, NaN, 0.5, -1), Float64Array.of(2, 0.5, 2, 0.5, NaN, 0.5)];
+  expect([...enclosed(corners, x, y)]).toEqual([1, 1, 0, 0, 0, 0]);
+  for (const text of ["", "0,0 1,1", "0,0 1,1 2,", "0,0 1,1 2,x", "0,0 1,1 2,0,1"]) expect(cornersOf(text)).toBeUndefined();
+  const long = Array.from({ length: 5000 }, (_, i) => ({ x: i / 3, y: -i }));
+  expect(cornersText(long)).toMatch(/^0,0 8.333,-25( \S+){198}$/);
 });
 
 test("the graph sets branches side by side, and leaves out lines that others imply", () => {

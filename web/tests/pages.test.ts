@@ -5,6 +5,7 @@ import type { Browser, Page } from "playwright-core";
 import { afterAll, afterEach, beforeAll, describe, expect, test } from "vitest";
 import { CHROMIUM } from "../build/chromium.ts";
 import {
+  MARKUP,
   PASSWORD,
   Server,
   api,
@@ -14,10 +15,9 @@ import {
   follow,
   inspect,
   press,
-  visit,
+  visitSignedIn,
 } from "./harness.ts";
 
-const MARKUP = `<img src=x onerror=alert(1)><b class="injected">&amp;`;
 const TINY = { type: "simulate", parameters: { count: 20, box: 32, "pixel-size": 6 } };
 
 describe.skipIf(!CHROMIUM)("the app", () => {
@@ -28,11 +28,7 @@ describe.skipIf(!CHROMIUM)("the app", () => {
 
   beforeAll(async () => {
     server = await new Server().start();
-    ({ browser, page, errors } = await visit(server));
-    await page.request.post(`${server.url}/api/v1/setup`, {
-      headers: { Authorization: `Bearer ${server.setupLink.replace(/.*=/, "")}` },
-      data: { name: "admin", password: PASSWORD, folders: [server.data] },
-    });
+    ({ browser, page, errors } = await visitSignedIn(server));
   });
   afterEach(() => expect(errors.splice(0)).toEqual([]));
   afterAll(async () => {

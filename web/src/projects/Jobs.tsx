@@ -2,6 +2,7 @@
 import {
   ChartLine,
   Import,
+  Microscope,
   LayoutGrid,
   Network,
   Plus,
@@ -174,6 +175,9 @@ function NoJobs() {
       </p>
       {canEdit && (
         <div className="row">
+          <Link className="button" to={builderFor({ type: "live" })}>
+            <Microscope /> Watch a microscope
+          </Link>
           <Link className="button" to={builderFor({ type: "auto" })}>
             <Sparkles /> Process automatically
           </Link>
@@ -189,9 +193,15 @@ function NoJobs() {
 export function Jobs() {
   const { project, title, description, canEdit } = useProject();
   const jobs = useApi("listJobs", { project });
+  const session = useApi("listLive", { project }).data?.at(-1);
   return (
     <>
       <PageHead title={title} detail={description}>
+        {session && (
+          <Link className="button" to={session === "top" ? "live" : `jobs/${session}/live`}>
+            <Microscope /> Live session
+          </Link>
+        )}
         <Link className="button" to="compare">
           <ChartLine /> Compare FSC
         </Link>
