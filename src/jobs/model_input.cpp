@@ -16,7 +16,8 @@ Input model_input(bool optional) {
           .optional = optional};
 }
 
-void check_model_in_box(Job& job, std::span<const Vec3> positions, int box, double pixel_size, const std::string& remedy) {
+void check_model_in_box(Job& job, std::span<const Vec3> positions, int box, double pixel_size,
+                        const std::string& remedy) {
   const std::filesystem::path& file = job.input("model").file;
   const std::size_t outside = count_outside(positions, box, pixel_size);
   const std::string fault = formatted("{} of its {} atoms lie outside the box", outside, positions.size());
@@ -28,7 +29,8 @@ std::vector<Atom> read_placed_model(Job& job, const PlacedMap& map) {
   std::vector<Atom> atoms = read_atoms(job.input("model").file);
   std::vector<Vec3> positions;
   for (Atom& atom : atoms) positions.push_back(atom.position = atom.position - map.centre);
-  check_model_in_box(job, positions, map.map.box(), map.map.pixel_size, "Give --fit to have it placed in the map.");
+  check_model_in_box(job, positions, map.map.box(), map.map.pixel_size,
+                     "Give --fit to have it placed in the map.");
   return atoms;
 }
 

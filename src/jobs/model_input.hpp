@@ -9,8 +9,10 @@ namespace frazil {
 
 Input model_input(bool optional);
 
-/// Warns of positions, from the box's centre, that lie outside it. Throws InputError with `remedy` if most do.
-void check_model_in_box(Job& job, std::span<const Vec3> positions, int box, double pixel_size, const std::string& remedy);
+/// Warns of positions, from the box's centre, that lie outside it. Throws InputError with `remedy` if most
+/// do.
+void check_model_in_box(Job& job, std::span<const Vec3> positions, int box, double pixel_size,
+                        const std::string& remedy);
 
 /// From the centre of the map's box, as a viewer shows the two. Throws InputError if most lie outside.
 std::vector<Atom> read_placed_model(Job& job, const PlacedMap& map);

@@ -16,7 +16,8 @@ ParticleTable load_picks(Job& job, const Source& source);
 /// The diameter that the job which wrote these picks or particles was given, or found.
 std::optional<double> earlier_diameter(const Source& source);
 
-/// Whether coordinates whose pixels are `ratio` times the micrograph's count another grid. A small difference is a new calibration of the same one.
+/// Whether coordinates whose pixels are `ratio` times the micrograph's count another grid. A small difference
+/// is a new calibration of the same one.
 bool is_another_grid(double ratio);
 
 /// Throws InputError if there are none.

@@ -117,7 +117,9 @@ def test_a_region_may_be_concave_and_combines_with_the_rest(frazil, made):
     assert set(dropped["frazilRejection"]) == {"outside_region"}
     assert "The region" in (made.folder / "job/report.html").read_text()
 
-    _, dropped, _ = select(frazil, "--region", letter_l, "--classes", "1,2", "--where", "row > 2", "--overwrite")
+    _, dropped, _ = select(
+        frazil, "--region", letter_l, "--classes", "1,2", "--where", "row > 2", "--overwrite"
+    )
     assert frazil.results("job")["particles"] == 4
     assert dropped["frazilRejection"][:3] == ["outside_region", "condition_not_met", "class_not_chosen"]
 

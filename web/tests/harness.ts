@@ -151,7 +151,10 @@ export async function drawn(page: Page, canvas = page.locator(".scene canvas")) 
     const context = new OffscreenCanvas(image.width, image.height).getContext("2d");
     context.drawImage(image, 0, 0);
     const { data } = context.getImageData(0, 0, image.width, image.height);
-    return [1, -1].map((sign) => data.filter((red, i) => i % 4 === 0 && sign * (data[i + 2] - red) > 30).length / (data.length / 4));
+    return [1, -1].map(
+      (sign) =>
+        data.filter((red, i) => i % 4 === 0 && sign * (data[i + 2] - red) > 30).length / (data.length / 4),
+    );
   }, picture);
   return { share, orange, picture };
 }

@@ -45,7 +45,8 @@ test("a region may be concave, leaves out NaN, and must be a polygon", () => {
   const corners = cornersOf(" 0,0 3,0 3,1 1,1  1,3 0,3 ");
   const [x, y] = [Float64Array.of(0.5, 2, 2, NaN, 0.5, -1), Float64Array.of(2, 0.5, 2, 0.5, NaN, 0.5)];
   expect([...enclosed(corners, x, y)]).toEqual([1, 1, 0, 0, 0, 0]);
-  for (const text of ["", "0,0 1,1", "0,0 1,1 2,", "0,0 1,1 2,x", "0,0 1,1 2,0,1"]) expect(cornersOf(text)).toBeUndefined();
+  for (const text of ["", "0,0 1,1", "0,0 1,1 2,", "0,0 1,1 2,x", "0,0 1,1 2,0,1"])
+    expect(cornersOf(text)).toBeUndefined();
   const long = Array.from({ length: 5000 }, (_, i) => ({ x: i / 3, y: -i }));
   expect(cornersText(long)).toMatch(/^0,0 8.333,-25( \S+){198}$/);
 });

@@ -9,7 +9,8 @@ const BOX = 24;
 function molecule(angle: number, radius = 3.5): Float32Array {
   return Float32Array.from({ length: BOX ** 3 }, (_, i) => {
     const [x, y, z] = [i, i / BOX, i / BOX ** 2].map((place) => (Math.floor(place) % BOX) - BOX / 2);
-    const ball = (dx: number, dy: number, size: number) => 1 / (1 + Math.exp(2 * (Math.hypot(x - dx, y - dy, z) - size)));
+    const ball = (dx: number, dy: number, size: number) =>
+      1 / (1 + Math.exp(2 * (Math.hypot(x - dx, y - dy, z) - size)));
     return Math.max(ball(0, -3, 5), ball(7 * Math.sin(angle), 7 * Math.cos(angle) - 3, radius));
   });
 }
@@ -48,14 +49,18 @@ export function makeStates(folder: string) {
     mkdirSync(dirname(join(folder, file)), { recursive: true });
     writeFileSync(join(folder, file), content);
   };
-  const declare = (name: string, kind: string, file: string) => record.outputs.push({ name, kind, file, help: "" });
+  const declare = (name: string, kind: string, file: string) =>
+    record.outputs.push({ name, kind, file, help: "" });
   const optics = { rlnOpticsGroup: 1, rlnImagePixelSize: 5, rlnImageSize: BOX, rlnVoltage: 300 };
   write("particles.star", star("optics", [optics]) + star("particles", particles));
 
   const consensus = molecule(0);
   for (let number = 1; number <= CLASSES; number++) {
     const map = molecule(0.2 * (number - 7));
-    for (const [noun, values] of Object.entries({ class: map, difference: map.map((value, i) => value - consensus[i]) })) {
+    for (const [noun, values] of Object.entries({
+      class: map,
+      difference: map.map((value, i) => value - consensus[i]),
+    })) {
       const name = `${noun}_${String(number).padStart(2, "0")}`;
       write(`${name}.mrc`, mrc(values));
       declare(name, "map", `${name}.mrc`);

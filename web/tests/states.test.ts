@@ -3,7 +3,19 @@ import { join } from "node:path";
 import type { Browser, Page } from "playwright-core";
 import { afterAll, afterEach, beforeAll, describe, expect, test } from "vitest";
 import { CHROMIUM } from "../build/chromium.ts";
-import { Server, api, drawn, fill, finished, follow, inspect, press, saved, tally, visitSignedIn } from "./harness.ts";
+import {
+  Server,
+  api,
+  drawn,
+  fill,
+  finished,
+  follow,
+  inspect,
+  press,
+  saved,
+  tally,
+  visitSignedIn,
+} from "./harness.ts";
 import { PARTICLES, makeStates, particles } from "./made_states.ts";
 
 const PATIENT = { timeout: 120_000 };
@@ -28,7 +40,10 @@ describe.skipIf(!CHROMIUM)("a molecule's states", () => {
     ({ browser, page, errors } = await visitSignedIn(server));
     await page.goto(server.url);
     const { folder } = await api(page, "POST", "/projects", { title: "States" });
-    await api(page, "POST", "/projects/P1/jobs", { type: "simulate", parameters: { count: 20, box: 32, "pixel-size": 6 } });
+    await api(page, "POST", "/projects/P1/jobs", {
+      type: "simulate",
+      parameters: { count: 20, box: 32, "pixel-size": 6 },
+    });
     await open("");
     await finished(page);
     makeStates(join(folder, "J1"));
@@ -53,7 +68,10 @@ describe.skipIf(!CHROMIUM)("a molecule's states", () => {
     await changesFrom(middle);
     expect(await marker()).toBeGreaterThan(centre + 50);
     await page.keyboard.press("k");
-    await page.waitForFunction((x) => Number(document.querySelector(".marker").getAttribute("cx")) < x, centre);
+    await page.waitForFunction(
+      (x) => Number(document.querySelector(".marker").getAttribute("cx")) < x,
+      centre,
+    );
     await press(page, "Pause");
     await page.getByRole("slider", { name: "Frame" }).press("Home");
     await expect.poll(() => search("frame"), PATIENT).toBe("1");
@@ -98,7 +116,11 @@ describe.skipIf(!CHROMIUM)("a molecule's states", () => {
     const [one, two] = [await drawn(page, canvas(1)), await drawn(page, canvas(4))];
     expect(one.picture).not.toBe(two.picture);
     const { x, y } = await canvas(1).boundingBox();
-    await drag([[x + 50, y + 50], [x + 70, y + 60], [x + 90, y + 70]]);
+    await drag([
+      [x + 50, y + 50],
+      [x + 70, y + 60],
+      [x + 90, y + 70],
+    ]);
     await changesFrom(two, canvas(4));
     expect(await tally(page)).toEqual([0, 0, PARTICLES]);
     await tile(2).click();

@@ -136,9 +136,10 @@ Volume part_from_model(Job& job, Grid& grid) {
   std::vector<Vec3> positions(atoms.size());
   std::ranges::transform(atoms, positions.begin(),
                          [&](const Atom& atom) { return atom.position - *grid.centre; });
-  check_model_in_box(job, positions, grid.box, grid.pixel_size,
-        "Fit the model to the map and save it in that position. Or give only a large enough --box and "
-        "--pixel-size, which centres the box on the model.");
+  check_model_in_box(
+      job, positions, grid.box, grid.pixel_size,
+      "Fit the model to the map and save it in that position. Or give only a large enough --box and "
+      "--pixel-size, which centres the box on the model.");
   job.result("atoms", atoms.size(), "Atoms");
   return mask_of_region(region_of_atoms(positions, grid.box, grid.pixel_size), grid.pixel_size,
                         choose_edge(job, grid, MaskSettings{}.dilation));

@@ -41,7 +41,8 @@ void run(Job& job) {
   if (job.was_given("where")) passes = test_rows("--where", job.parameters().text("where"), scope);
   std::optional<Region> region;
   if (job.was_given("region")) region.emplace(job, scope);
-  for (std::size_t row = 0; region && row < passes.size(); ++row) passes[row] = passes[row] && region->holds(row);
+  for (std::size_t row = 0; region && row < passes.size(); ++row)
+    passes[row] = passes[row] && region->holds(row);
   std::optional<ClassChoice> choice;
   if (by_class) choice.emplace(job, table.rows, passes);
 
@@ -60,39 +61,42 @@ void run(Job& job) {
 }  // namespace
 
 JobType select_job() {
-  return {.name = "select",
-          .summary = "Keeps particles by class, by a condition or a drawn region, or by the scores of their classes.",
-          .description =
-              "--auto keeps the classes that classify-2d, ab-initio or refine-heterogeneous scored well. If "
-              "there are "
-              "none, it keeps the best one and warns. Given several of --classes, --where, --region and --auto, a "
-              "particle must "
-              "pass them all. No image is read.\n\n"
-              "A condition may name any column of the particles or their optics groups, as in \"rlnDefocusU "
-              "< 20000 and "
-              "not contains(rlnMicrographName, 'grid2')\". docs/particle-tools.md describes the language.",
-          .example = "--particles classes --classes 1,4,7 --out good",
-          .inputs = {particles_input()},
-          .parameters = {{.name = "classes",
-                          .type = ParameterType::kIntegers,
-                          .help = "The classes to keep.",
-                          .minimum = 1},
-                         {.name = "where",
-                          .type = ParameterType::kText,
-                          .help = "Keeps the particles for which this condition holds.",
-                          .check = [](const std::string& text) { check_condition("--where", text); }},
-                         region_parameter(),
-                         axes_parameter(),
-                         {.name = "auto",
-                          .type = ParameterType::kFlag,
-                          .help = "Keeps the classes whose frazilClassScore reaches the threshold."},
-                         {.name = "threshold",
-                          .help = "The least score that --auto keeps.",
-                          .default_value = "0.5",
-                          .minimum = 0,
-                          .maximum = 1}},
-          .outputs = {particles_output(), dropped_output()},
-          .run = run};
+  return {
+      .name = "select",
+      .summary =
+          "Keeps particles by class, by a condition or a drawn region, or by the scores of their classes.",
+      .description =
+          "--auto keeps the classes that classify-2d, ab-initio or refine-heterogeneous scored well. If "
+          "there are "
+          "none, it keeps the best one and warns. Given several of --classes, --where, --region and --auto, "
+          "a "
+          "particle must "
+          "pass them all. No image is read.\n\n"
+          "A condition may name any column of the particles or their optics groups, as in \"rlnDefocusU "
+          "< 20000 and "
+          "not contains(rlnMicrographName, 'grid2')\". docs/particle-tools.md describes the language.",
+      .example = "--particles classes --classes 1,4,7 --out good",
+      .inputs = {particles_input()},
+      .parameters = {{.name = "classes",
+                      .type = ParameterType::kIntegers,
+                      .help = "The classes to keep.",
+                      .minimum = 1},
+                     {.name = "where",
+                      .type = ParameterType::kText,
+                      .help = "Keeps the particles for which this condition holds.",
+                      .check = [](const std::string& text) { check_condition("--where", text); }},
+                     region_parameter(),
+                     axes_parameter(),
+                     {.name = "auto",
+                      .type = ParameterType::kFlag,
+                      .help = "Keeps the classes whose frazilClassScore reaches the threshold."},
+                     {.name = "threshold",
+                      .help = "The least score that --auto keeps.",
+                      .default_value = "0.5",
+                      .minimum = 0,
+                      .maximum = 1}},
+      .outputs = {particles_output(), dropped_output()},
+      .run = run};
 }
 
 }  // namespace frazil

@@ -28,7 +28,8 @@ void normalise_row(std::span<float> cells, double low_elevation, double high_ele
 
 /// Visits about `most` directions of view at most, from evenly spread particles and all their equivalents.
 template <class Visit>
-void for_each_view(std::span<const Particle> particles, const Symmetry& symmetry, std::size_t most, const Visit& visit) {
+void for_each_view(std::span<const Particle> particles, const Symmetry& symmetry, std::size_t most,
+                   const Visit& visit) {
   for (std::size_t i = 0; i < particles.size(); i += 1 + particles.size() * symmetry.order() / most) {
     for (const Mat3& operation : symmetry.operators())
       visit(transposed_times(operation, particles[i].pose.rotation.rows[2]));

@@ -48,9 +48,9 @@ function useSize() {
   const [height, setHeight] = useState(280);
   useLayoutEffect(() => {
     const measure = () => {
- setWidth(Math.max(200, holder.current?.clientWidth ?? 0));
- setHeight(Math.max(120, holder.current?.clientHeight ?? 0));
-};
+      setWidth(Math.max(200, holder.current?.clientWidth ?? 0));
+      setHeight(Math.max(120, holder.current?.clientHeight ?? 0));
+    };
     const observer = new ResizeObserver(measure);
     if (holder.current) observer.observe(holder.current);
     measure();
@@ -66,7 +66,15 @@ const along =
 const ordered = (a: number, b: number): Extent => [Math.min(a, b), Math.max(a, b)];
 
 /** It has its own state, so that a move of the pointer draws no data anew. */
-function Pointer({ area, scales, box, read, onBox, onOutline, onPoint }: { area: Box; scales: Scales } & Props) {
+function Pointer({
+  area,
+  scales,
+  box,
+  read,
+  onBox,
+  onOutline,
+  onPoint,
+}: { area: Box; scales: Scales } & Props) {
   const [trail, setTrail] = useState<Point[]>([]);
   const [start] = trail;
   const [at, setAt] = useState<Point>();
@@ -84,7 +92,8 @@ function Pointer({ area, scales, box, read, onBox, onOutline, onPoint }: { area:
     if (!start) return;
     const [from, to] = [value(start), value(end)];
     if (onOutline && trail.length >= 3) onOutline(trail.map(value));
-    else if (!onBox || Math.min(Math.abs(start.x - end.x), Math.abs(start.y - end.y)) < STEP) onPoint?.(to, scales);
+    else if (!onBox || Math.min(Math.abs(start.x - end.x), Math.abs(start.y - end.y)) < STEP)
+      onPoint?.(to, scales);
     else onBox({ x: ordered(from.x, to.x), y: ordered(from.y, to.y) });
   };
   const move = (to: Point) => {

@@ -16,7 +16,11 @@ export const toggled = (numbers: number[], number: number) =>
     ? numbers.filter((one) => one !== number)
     : [...numbers, number].sort((a, b) => a - b);
 
-export function SaveClasses({ classes, numbers, nouns = ["class", "classes"] }: Props & { nouns?: [string, string] }) {
+export function SaveClasses({
+  classes,
+  numbers,
+  nouns = ["class", "classes"],
+}: Props & { nouns?: [string, string] }) {
   const { job } = useJob();
   const kept = totalOf(classes.filter((one) => numbers.includes(one.number)));
   const make = () => ({

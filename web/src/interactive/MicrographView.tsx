@@ -101,7 +101,15 @@ interface PanelProps extends ViewProps {
   caption?: ReactNode;
 }
 
-export function MicrographPanel({ total, row, setRow, micrograph, picture: address, caption, ...props }: PanelProps) {
+export function MicrographPanel({
+  total,
+  row,
+  setRow,
+  micrograph,
+  picture: address,
+  caption,
+  ...props
+}: PanelProps) {
   const [look, setLook] = useStored("look", () => ({ blur: 8, contrast: 1 }));
   const [zoom, setZoom] = useState(1);
   const blur = Math.min(200, Math.max(0, useDebounced(look.blur, 150)));
@@ -176,7 +184,9 @@ export function MicrographView(props: ViewProps) {
     <MicrographPanel
       {...props}
       micrograph={useApi("getMicrograph", place, { keep: true })}
-      picture={(query) => url("getMicrographPicture", { ...place, query: { ...query, v: job.finished ?? "" } })}
+      picture={(query) =>
+        url("getMicrographPicture", { ...place, query: { ...query, v: job.finished ?? "" } })
+      }
     />
   );
 }

@@ -24,7 +24,10 @@ const axisOf = ({ label, name, unit }: Measure): Axis => ({
 });
 
 export function Scatter({ across, up, names, kept, row, onRow, onBox, height = 340, limits = [] }: Props) {
-  const box = { x: extentOf(axisOf(across), across.values), y: extentOf(axisOf(up), [...up.values, ...limits]) };
+  const box = {
+    x: extentOf(axisOf(across), across.values),
+    y: extentOf(axisOf(up), [...up.values, ...limits]),
+  };
   const rowAt = (point: Point, scales: Scales) => {
     const { index, distance } = nearest(across.values, up.values, point, scales);
     return distance < 30 ? index : undefined;

@@ -23,7 +23,11 @@ export function toolsOf(job: JobDetail): { path: string; label: string }[] {
     job.outputs.some((output) => output.kind === kind && output.name !== "rejected");
   const classMaps = classMapsOf(job);
   const tools = [
-    { path: "explore", label: "Explore the motion", applies: job.outputs.some((one) => one.name === "series") },
+    {
+      path: "explore",
+      label: "Explore the motion",
+      applies: job.outputs.some((one) => one.name === "series"),
+    },
     {
       path: "class-maps",
       label: classMaps[0]?.isCluster ? "Compare clusters" : "Compare classes",

@@ -11,7 +11,9 @@ const WIDEST = 160;
 export default function LatestMap({ job }: { job: string }) {
   const { project } = useProject();
   const [holder, { scene, error: sceneError }] = useScene();
-  const { maps, error = sceneError } = useMaps(scene, [url("getMap", { project, job, output: "sharpened", query: { size: WIDEST } })]);
+  const { maps, error = sceneError } = useMaps(scene, [
+    url("getMap", { project, job, output: "sharpened", query: { size: WIDEST } }),
+  ]);
   const map = maps?.[0];
   const [chosen, setChosen] = useState({ job: "", level: 0 });
   const level = chosen.job === job ? chosen.level : map?.usualLevel;

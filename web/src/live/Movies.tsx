@@ -22,7 +22,12 @@ export function useShownMovie(live: Live, { names }: LiveMovies) {
   const [named, setNamed] = useSearch("micrograph");
   const newest = Math.min(live.newest ?? 0, names.length - 1);
   const { row, setRow } = useRow(names.length, undefined, newest);
-  return { row, setRow, follows: !named, setFollows: (follows: boolean) => setNamed(follows ? "" : String(row + 1)) };
+  return {
+    row,
+    setRow,
+    follows: !named,
+    setFollows: (follows: boolean) => setNamed(follows ? "" : String(row + 1)),
+  };
 }
 
 interface Props {
@@ -31,7 +36,12 @@ interface Props {
   shown: ReturnType<typeof useShownMovie>;
 }
 
-export function Movie({ at, live, movies, shown: { row, setRow, follows, setFollows } }: Props & { at: Session }) {
+export function Movie({
+  at,
+  live,
+  movies,
+  shown: { row, setRow, follows, setFollows },
+}: Props & { at: Session }) {
   const micrograph = useApi("getLiveMovie", { ...at, row }, { keep: true });
   const { refetch } = micrograph;
   useEffect(() => void refetch(), [refetch, movies.revision]);
@@ -43,17 +53,29 @@ export function Movie({ at, live, movies, shown: { row, setRow, follows, setFoll
     />
   );
   const [rejection, particles] = [movies.rejections[row], movies.particles[row]];
-  const outcome = rejection ? `Rejected: ${rejection.replaceAll("_", " ")}` : particles == null ? "Not picked yet" : counted(particles, "particle");
+  const outcome = rejection
+    ? `Rejected: ${rejection.replaceAll("_", " ")}`
+    : particles == null
+      ? "Not picked yet"
+      : counted(particles, "particle");
   return (
     <MicrographPanel
       total={movies.names.length}
       {...{ row, setRow, micrograph }}
-      picture={(query) => url("getLiveMoviePicture", { ...at, row, query: { ...query, v: String(movies.times[row]) } })}
+      picture={(query) =>
+        url("getLiveMoviePicture", { ...at, row, query: { ...query, v: String(movies.times[row]) } })
+      }
       caption={
         <div className="row between single">
-          <span className="one-line" title={outcome}>{outcome}</span>
+          <span className="one-line" title={outcome}>
+            {outcome}
+          </span>
           <span className="whole">
-            <Checkbox label="Follow the newest" checked={follows} onChange={({ target }) => setFollows(target.checked)} />
+            <Checkbox
+              label="Follow the newest"
+              checked={follows}
+              onChange={({ target }) => setFollows(target.checked)}
+            />
           </span>
         </div>
       }
@@ -66,7 +88,10 @@ export function Movie({ at, live, movies, shown: { row, setRow, follows, setFoll
 export function Trends({ live, movies, shown }: Props) {
   const { names, rejections, measures } = movies;
   const kept = useMemo(() => rejections.map((reason) => !reason), [rejections]);
-  const across = useMemo(() => ({ label: "", name: "Movie", unit: "", values: names.map((_, i) => i + 1) }), [names]);
+  const across = useMemo(
+    () => ({ label: "", name: "Movie", unit: "", values: names.map((_, i) => i + 1) }),
+    [names],
+  );
   const trend = (up: Measure, settings: string[]) => (
     <figure key={up.label} className="panel">
       <div className="figure-head">

@@ -25,7 +25,10 @@ function Averages({ job }: { job: string }) {
             .slice(0, MOST_CLASSES)
             .map(({ number, particles, resolution }) => (
               <li key={number}>
-                <img alt={`Class ${number}`} src={url("getClassPicture", { project, job, number, query: {} })} />
+                <img
+                  alt={`Class ${number}`}
+                  src={url("getClassPicture", { project, job, number, query: {} })}
+                />
                 <small>
                   {count(particles)} · {rounded(resolution, 2)} Å
                 </small>

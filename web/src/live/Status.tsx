@@ -21,7 +21,11 @@ const BADGES: Record<Live["phase"], string> = {
 function Buttons({ at, live }: { at: Session; live: Live }) {
   const [isAsking, setAsking] = useState(false);
   const pause = useSteering(at, (paused: boolean) => ({ paused }));
-  const finish = useSteering(at, () => ({ finish: true }), () => setAsking(false));
+  const finish = useSteering(
+    at,
+    () => ({ finish: true }),
+    () => setAsking(false),
+  );
   return (
     <>
       <Problem error={pause.error} />
@@ -47,7 +51,11 @@ export function Status({ at, live }: { at: Session; live: Live }) {
   const resolution = live.history.at(-1)?.resolution;
   const headlines = [
     { label: "Rate", text: rounded(live.rate), unit: "movies an hour" },
-    { label: "Backlog", text: count(live.backlog), unit: live.unpicked > 0 ? `and ${count(live.unpicked)} to pick` : "" },
+    {
+      label: "Backlog",
+      text: count(live.backlog),
+      unit: live.unpicked > 0 ? `and ${count(live.unpicked)} to pick` : "",
+    },
     { label: "Accepted", text: count(live.accepted), unit: `of ${count(live.movies)}` },
     { label: "Particles", text: count(live.particles), unit: "" },
     { label: "Resolution", text: resolution?.toFixed(1) ?? "–", unit: "Å" },

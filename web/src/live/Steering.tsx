@@ -10,15 +10,22 @@ import { useSteering, type Session } from "./session";
 
 const PICKING = ["pick-with", "diameter", "shape", "threshold", "max-power", "spacing"];
 
-const textOf = (value: Live["settings"][string] | undefined) => (value === true ? "yes" : value === false ? "" : String(value ?? ""));
+const textOf = (value: Live["settings"][string] | undefined) =>
+  value === true ? "yes" : value === false ? "" : String(value ?? "");
 
 export function Steering({ at, live }: { at: Session; live: Live }) {
   const { canEdit } = useProject();
   const [part, setPart] = useSearch("settings", "limits");
   // Only what is edited here is sent, so that changes from elsewhere show, and stay.
   const [edits, setEdits] = useState<Record<string, string>>({});
-  const settings = Object.fromEntries(Object.entries(edits).map(([name, text]) => [name, text.trim() || null]));
-  const apply = useSteering(at, () => ({ settings }), () => setEdits({}));
+  const settings = Object.fromEntries(
+    Object.entries(edits).map(([name, text]) => [name, text.trim() || null]),
+  );
+  const apply = useSteering(
+    at,
+    () => ({ settings }),
+    () => setEdits({}),
+  );
   const isShown = ({ name }: Parameter) => PICKING.includes(name) === (part === "picking");
   const isOpen = canEdit && live.phase !== "finished";
   const fields = (
@@ -34,7 +41,17 @@ export function Steering({ at, live }: { at: Session; live: Live }) {
     </fieldset>
   );
   return (
-    <Panel title="Settings" actions={<Choice label="Settings" options={{ limits: "Limits", picking: "Picking" }} value={part} onChange={setPart} />}>
+    <Panel
+      title="Settings"
+      actions={
+        <Choice
+          label="Settings"
+          options={{ limits: "Limits", picking: "Picking" }}
+          value={part}
+          onChange={setPart}
+        />
+      }
+    >
       {isOpen ? (
         <Form action={apply} submit="Apply to all movies" disabled={Object.keys(edits).length === 0}>
           {fields}

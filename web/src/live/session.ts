@@ -17,7 +17,8 @@ export function useSession(at: Session) {
   const live = useApi("getLive", at, { every: POLL });
   const movies = useApi("listLiveMovies", at);
   const catchUp = useEffectEvent(() => {
-    if (live.data && live.data.revision !== movies.data?.revision) void movies.refetch({ cancelRefetch: false });
+    if (live.data && live.data.revision !== movies.data?.revision)
+      void movies.refetch({ cancelRefetch: false });
   });
   useEffect(() => catchUp(), [live.dataUpdatedAt]);
   return { live, movies };

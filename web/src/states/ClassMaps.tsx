@@ -31,7 +31,15 @@ function useDifferences(scene: Scene | undefined, addresses: string[]) {
   const level = chosen ?? (scale && 0.4 * scale.range[1]);
   const [above, below] = [useDrawn(more.maps, level, MORE), useDrawn(less.maps, level && -level, LESS)];
   const isBusy = addresses.length > 0 && (above.isBusy || below.isBusy);
-  return { above: above.drawn, below: below.drawn, scale, level, setLevel, isBusy, error: more.error ?? less.error };
+  return {
+    above: above.drawn,
+    below: below.drawn,
+    scale,
+    level,
+    setLevel,
+    isBusy,
+    error: more.error ?? less.error,
+  };
 }
 
 function useClasses(column: Float64Array) {
@@ -44,7 +52,12 @@ function useClasses(column: Float64Array) {
   const pages = Math.ceil(classes.length / PAGE);
   const first = PAGE * Math.max(0, Math.min(pages, Math.floor(Number(page)) || 1) - 1);
   const sorted = order === "particles" ? classes.toSorted((a, b) => b.particles - a.particles) : classes;
-  const pager = { first, size: PAGE, total: classes.length, onFirst: (next: number) => setPage(String(next / PAGE + 1)) };
+  const pager = {
+    first,
+    size: PAGE,
+    total: classes.length,
+    onFirst: (next: number) => setPage(String(next / PAGE + 1)),
+  };
   return { classes, shown: sorted.slice(first, first + PAGE), order, setOrder, pager };
 }
 
@@ -59,11 +72,19 @@ function Comparer({ column }: { column: Float64Array }) {
   const address = (output: string) => url("getMap", { ...at, output, query: { size: WIDEST } });
 
   const [holder, { scene, error: sceneError }] = useScene();
-  const { maps, error = sceneError } = useMaps(scene, shown.map(({ name }) => address(name)));
+  const { maps, error = sceneError } = useMaps(
+    scene,
+    shown.map(({ name }) => address(name)),
+  );
   const standard = useStandard(maps?.[0]);
   const [chosen, setLevel] = useState<number>();
   const level = chosen ?? standard?.usualLevel;
-  const { drawn, isBusy } = useDrawn(maps, level, showsDifferences ? NEITHER : COLOURS[0], showsDifferences ? 0.3 : 1);
+  const { drawn, isBusy } = useDrawn(
+    maps,
+    level,
+    showsDifferences ? NEITHER : COLOURS[0],
+    showsDifferences ? 0.3 : 1,
+  );
   const { above, below, ...differences } = useDifferences(
     scene,
     showsDifferences ? shown.map(({ name }) => address(name.replace("class", "difference"))) : [],
@@ -77,7 +98,10 @@ function Comparer({ column }: { column: Float64Array }) {
     const request = requestAnimationFrame(() => {
       scene.frame(standard.sphere, zoom);
       tiles.current?.querySelectorAll("canvas").forEach((canvas, i) =>
-        scene.paint(canvas, [drawn, above, below].flatMap((set) => set?.maps[i] ?? [])),
+        scene.paint(
+          canvas,
+          [drawn, above, below].flatMap((set) => set?.maps[i] ?? []),
+        ),
       );
     });
     return () => cancelAnimationFrame(request);
@@ -87,16 +111,33 @@ function Comparer({ column }: { column: Float64Array }) {
   const columns = classes.length <= 6 && classes.length !== 4 ? 3 : 4;
   return (
     <div className="with-side">
-      <section className="stack" aria-label={capitalised(nouns[1])} aria-busy={(isBusy || differences.isBusy) && !problem}>
+      <section
+        className="stack"
+        aria-label={capitalised(nouns[1])}
+        aria-busy={(isBusy || differences.isBusy) && !problem}
+      >
         <div ref={holder} className="studio" aria-hidden />
         <Problem error={problem} />
-        <div ref={tiles} className="tiles maps" style={{ "--columns": columns } as CSSProperties} {...handlers}>
+        <div
+          ref={tiles}
+          className="tiles maps"
+          style={{ "--columns": columns } as CSSProperties}
+          {...handlers}
+        >
           {shown.map(({ number, particles }) => (
-            <button key={number} className="tile" aria-pressed={numbers.includes(number)} onClick={() => setNumbers(toggled(numbers, number))}>
+            <button
+              key={number}
+              className="tile"
+              aria-pressed={numbers.includes(number)}
+              onClick={() => setNumbers(toggled(numbers, number))}
+            >
               <canvas />
               <Check className="tick" />
               <span className="row between single">
-                <b>{capitalised(nouns[0])} {number}</b> {count(particles)} · {rounded((100 * particles) / totalOf(classes), 2)}%
+                <b>
+                  {capitalised(nouns[0])} {number}
+                </b>{" "}
+                {count(particles)} · {rounded((100 * particles) / totalOf(classes), 2)}%
               </span>
             </button>
           ))}
@@ -106,19 +147,45 @@ function Comparer({ column }: { column: Float64Array }) {
       <div className="stack sticky">
         <SaveClasses {...{ classes, numbers, nouns }} />
         <Panel title="Choose">
-          <p className="soft">Click maps to add or drop them. Drag one, or use the arrow keys, to turn them all.</p>
+          <p className="soft">
+            Click maps to add or drop them. Drag one, or use the arrow keys, to turn them all.
+          </p>
           <ChooseAll {...{ classes, numbers }} onChange={setNumbers} />
-          <Choice label="Order" options={{ particles: "Largest first", number: "By number" }} value={order} onChange={setOrder} />
+          <Choice
+            label="Order"
+            options={{ particles: "Largest first", number: "By number" }}
+            value={order}
+            onChange={setOrder}
+          />
         </Panel>
         <Panel title="Look">
-          {standard ? <Threshold of={standard} level={level ?? 0} onChange={setLevel} /> : !problem && <Loading />}
-          <Slider label="Zoom" range={[0.5, 2.5]} step={0.1} value={zoom} onChange={(value) => setZoom(Math.max(0.1, value))} />
+          {standard ? (
+            <Threshold of={standard} level={level ?? 0} onChange={setLevel} />
+          ) : (
+            !problem && <Loading />
+          )}
+          <Slider
+            label="Zoom"
+            range={[0.5, 2.5]}
+            step={0.1}
+            value={zoom}
+            onChange={(value) => setZoom(Math.max(0.1, value))}
+          />
           {hasDifferences && (
-            <Checkbox label="Differences from the consensus" checked={showsDifferences} onChange={({ target }) => setShow(target.checked ? "differences" : "")} />
+            <Checkbox
+              label="Differences from the consensus"
+              checked={showsDifferences}
+              onChange={({ target }) => setShow(target.checked ? "differences" : "")}
+            />
           )}
           {showsDifferences && differences.scale && (
             <>
-              <Threshold label="Least difference" of={differences.scale} level={differences.level ?? 0} onChange={differences.setLevel} />
+              <Threshold
+                label="Least difference"
+                of={differences.scale}
+                level={differences.level ?? 0}
+                onChange={differences.setLevel}
+              />
               <div className="row soft">
                 <i className="swatch" style={{ background: MORE }} /> More density
                 <i className="swatch" style={{ background: LESS }} /> Less

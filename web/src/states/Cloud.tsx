@@ -30,7 +30,10 @@ function Canvas({ across, up, clusters, kept, box, scales }: Points & { box: Box
     pen.scale(devicePixelRatio, devicePixelRatio);
     const style = getComputedStyle(pen.canvas);
     const colours = Array.from({ length: 8 }, (_, i) => style.getPropertyValue(`--c${i}`));
-    const [stride, radius] = [strideOf(kept.length), kept.length > 8000 ? 1.3 : kept.length > 1000 ? 1.9 : 2.8];
+    const [stride, radius] = [
+      strideOf(kept.length),
+      kept.length > 8000 ? 1.3 : kept.length > 1000 ? 1.9 : 2.8,
+    ];
     for (let row = 0; row < kept.length; row += stride) {
       const x = (((across[row] ?? NaN) - box.x[0]) / (box.x[1] - box.x[0])) * width;
       const y = (((up[row] ?? NaN) - box.y[1]) / (box.y[0] - box.y[1])) * height;
@@ -98,11 +101,24 @@ export function Cloud({ names, outline, stops, stop, onPoint, onOutline, ...poin
             <g className="stops">
               {places.length > 0 && <path d={outlinePath(places)} />}
               {places.map(({ x, y }, i) => (
-                <circle key={i} className={i === stop ? "marker" : ""} cx={x} cy={y} r={i === stop ? 8 : 2.5} />
+                <circle
+                  key={i}
+                  className={i === stop ? "marker" : ""}
+                  cx={x}
+                  cy={y}
+                  r={i === stop ? 8 : 2.5}
+                />
               ))}
             </g>
             {middles.map(([number, middle]) => (
-              <text key={number} {...pixel(middle)} dy={-11} textAnchor="middle" fontWeight={650} style={LABEL}>
+              <text
+                key={number}
+                {...pixel(middle)}
+                dy={-11}
+                textAnchor="middle"
+                fontWeight={650}
+                style={LABEL}
+              >
                 {number}
               </text>
             ))}

@@ -26,7 +26,11 @@ interface Axis {
 
 /** The components, and the defocus, which none of them should follow. */
 function axesOf({ columns }: Table): [Axis, ...Axis[]] {
-  const latent = (component: number) => ({ label: `frazilLatent${component}`, name: `Component ${component}`, component });
+  const latent = (component: number) => ({
+    label: `frazilLatent${component}`,
+    name: `Component ${component}`,
+    component,
+  });
   const axes: [Axis, ...Axis[]] = [latent(1)];
   while (latent(axes.length + 1).label in columns) axes.push(latent(axes.length + 1));
   if ("rlnDefocusU" in columns) axes.push({ label: "rlnDefocusU", name: "Defocus (Å)" });
@@ -36,7 +40,11 @@ function axesOf({ columns }: Table): [Axis, ...Axis[]] {
 /** Those that the address names. The film runs along one of the two that are plotted. */
 function useAxes(axes: [Axis, ...Axis[]]) {
   const [first, second = first] = axes;
-  const [[x, setAcross], [y, setUp], [film, setFilm]] = [useSearch("x", first.name), useSearch("y", second.name), useSearch("film")];
+  const [[x, setAcross], [y, setUp], [film, setFilm]] = [
+    useSearch("x", first.name),
+    useSearch("y", second.name),
+    useSearch("film"),
+  ];
   const [across = first, up = second] = [x, y].map((name) => axes.find((axis) => axis.name === name));
   const plotted = [across, up].filter((axis) => axis.component);
   const along = plotted.find((axis) => axis.name === film) ?? plotted[0] ?? first;
@@ -59,14 +67,33 @@ function useSelection(clusterOf: Float64Array) {
   return { selection, setSelection, outline, kept, total, isReady: region ? !!inside : clusters.length > 0 };
 }
 
-function Clusters({ column, chosen, onChange }: { column: Float64Array; chosen: number[]; onChange: (chosen: number[]) => void }) {
+function Clusters({
+  column,
+  chosen,
+  onChange,
+}: {
+  column: Float64Array;
+  chosen: number[];
+  onChange: (chosen: number[]) => void;
+}) {
   const clusters = useMemo(() => classesOf(column), [column]);
   return (
-    <Panel title="Clusters" actions={<button aria-label="Clear the clusters" disabled={chosen.length === 0} onClick={() => onChange([])}>Clear</button>}>
+    <Panel
+      title="Clusters"
+      actions={
+        <button aria-label="Clear the clusters" disabled={chosen.length === 0} onClick={() => onChange([])}>
+          Clear
+        </button>
+      }
+    >
       <div>
         {clusters.map(({ number, particles }) => (
           <label key={number} className="check">
-            <input type="checkbox" checked={chosen.includes(number)} onChange={() => onChange(toggled(chosen, number))} />
+            <input
+              type="checkbox"
+              checked={chosen.includes(number)}
+              onChange={() => onChange(toggled(chosen, number))}
+            />
             <i className="swatch" style={{ background: clusterColour(number) }} /> Cluster {number}
             <small className="push">{count(particles)}</small>
           </label>
@@ -76,15 +103,38 @@ function Clusters({ column, chosen, onChange }: { column: Float64Array; chosen: 
   );
 }
 
-function Corners({ region, axes, onChange }: { region: Region | undefined; axes: Axis[]; onChange: (corners: string) => void }) {
+function Corners({
+  region,
+  axes,
+  onChange,
+}: {
+  region: Region | undefined;
+  axes: Axis[];
+  onChange: (corners: string) => void;
+}) {
   const names = region?.axes.map((label) => axes.find((axis) => axis.label === label)?.name ?? label);
   const isSound = !region || !!cornersOf(region.corners);
-  const help = region && isSound ? `On ${names?.join(" and ")}.` : "Drag round particles, or type three or more corners: `0,0 2,0 1,1.5`.";
+  const help =
+    region && isSound
+      ? `On ${names?.join(" and ")}.`
+      : "Drag round particles, or type three or more corners: `0,0 2,0 1,1.5`.";
   return (
-    <Panel title="Region" actions={<button aria-label="Clear the region" disabled={!region} onClick={() => onChange("")}>Clear</button>}>
+    <Panel
+      title="Region"
+      actions={
+        <button aria-label="Clear the region" disabled={!region} onClick={() => onChange("")}>
+          Clear
+        </button>
+      }
+    >
       <Field label="Corners" help={help}>
         {(ties) => (
-          <input {...ties} aria-invalid={!isSound} value={region?.corners ?? ""} onChange={({ target }) => onChange(target.value)} />
+          <input
+            {...ties}
+            aria-invalid={!isSound}
+            value={region?.corners ?? ""}
+            onChange={({ target }) => onChange(target.value)}
+          />
         )}
       </Field>
     </Panel>
@@ -101,13 +151,21 @@ function Explorer({ head, series, clusterOf }: { head: Table; series: Table; clu
   const { selection, setSelection, outline, kept, total, isReady } = useSelection(clusterOf);
   const { clusters, region } = selection;
   const plotted: Region["axes"] = [across.label, up.label];
-  const setRegion = (corners: string, on = plotted) => setSelection({ clusters, region: corners ? { axes: on, corners } : undefined });
+  const setRegion = (corners: string, on = plotted) =>
+    setSelection({ clusters, region: corners ? { axes: on, corners } : undefined });
   // The other components are 0 in a film.
   const place = (axis: Axis, latent: number) => (axis === along ? latent : 0);
   const isPlotted = along === across || along === up;
-  const stops = isPlotted ? frames.map(({ latent }) => ({ x: place(across, latent), y: place(up, latent) })) : [];
-  const goTo = (point: Point) => isPlotted && player.goTo(nearestFrame(frames, along === across ? point.x : point.y));
-  const make = () => ({ type: "select", inputs: { particles: `${job.id}.particles` }, parameters: flagsOf(selection) });
+  const stops = isPlotted
+    ? frames.map(({ latent }) => ({ x: place(across, latent), y: place(up, latent) }))
+    : [];
+  const goTo = (point: Point) =>
+    isPlotted && player.goTo(nearestFrame(frames, along === across ? point.x : point.y));
+  const make = () => ({
+    type: "select",
+    inputs: { particles: `${job.id}.particles` },
+    parameters: flagsOf(selection),
+  });
   const stride = strideOf(head.rows);
   return (
     <div className="with-side">
@@ -139,7 +197,11 @@ function Explorer({ head, series, clusterOf }: { head: Table; series: Table; clu
         <Film {...{ frames, player }}>
           <label className="row">
             Along
-            <select aria-label="Film along" value={along.name} onChange={({ target }) => setAlong(target.value)}>
+            <select
+              aria-label="Film along"
+              value={along.name}
+              onChange={({ target }) => setAlong(target.value)}
+            >
               {axes.map(({ name, component }) => component && <option key={name}>{name}</option>)}
             </select>
           </label>
@@ -150,7 +212,11 @@ function Explorer({ head, series, clusterOf }: { head: Table; series: Table; clu
           Keeping {count(total)} of {counted(head.rows, "particle")}
         </SaveJob>
         <Corners {...{ region, axes }} onChange={(corners) => setRegion(corners, region?.axes)} />
-        <Clusters column={clusterOf} chosen={clusters} onChange={(next) => setSelection({ region, clusters: next })} />
+        <Clusters
+          column={clusterOf}
+          chosen={clusters}
+          onChange={(next) => setSelection({ region, clusters: next })}
+        />
       </div>
     </div>
   );
@@ -165,7 +231,11 @@ export default function Explore() {
     <Await query={series}>
       {(frames) => (
         <Await query={head}>
-          {(table) => <Await query={clusters}>{(column) => <Explorer head={table} series={frames} clusterOf={column} />}</Await>}
+          {(table) => (
+            <Await query={clusters}>
+              {(column) => <Explorer head={table} series={frames} clusterOf={column} />}
+            </Await>
+          )}
         </Await>
       )}
     </Await>

@@ -19,7 +19,10 @@ interface Props {
 export function Film({ frames, player: { frame, isPlaying, goTo, toggle }, children }: Props) {
   const { job, at } = useJob();
   const [holder, { scene, error: sceneError }] = useScene();
-  const { maps, error = sceneError } = useMaps(scene, frames.map(({ file }) => url("getFile", { ...at, path: file })));
+  const { maps, error = sceneError } = useMaps(
+    scene,
+    frames.map(({ file }) => url("getFile", { ...at, path: file })),
+  );
   const standard = useStandard(maps?.[Math.floor(maps.length / 2)]);
   const [chosen, setLevel] = useState<number>();
   const level = chosen ?? standard?.usualLevel;

@@ -31,5 +31,7 @@ export function useColumn(label: string | undefined) {
 export function classesOf(column: Float64Array) {
   const counts = new Map<number, number>();
   for (const number of column) counts.set(number, (counts.get(number) ?? 0) + 1);
-  return [...counts].map(([number, particles]) => ({ number, particles })).sort((a, b) => a.number - b.number);
+  return [...counts]
+    .map(([number, particles]) => ({ number, particles }))
+    .sort((a, b) => a.number - b.number);
 }

@@ -26,7 +26,10 @@ export function cornersText(points: Point[]): string {
 
 /** Nothing unless it is a polygon. */
 export function cornersOf(text: string): Point[] | undefined {
-  const pairs = text.trim().split(/\s+/).map((pair) => pair.split(","));
+  const pairs = text
+    .trim()
+    .split(/\s+/)
+    .map((pair) => pair.split(","));
   const isNumber = (word: string) => word !== "" && Number.isFinite(Number(word));
   const isSound = pairs.length >= 3 && pairs.every((pair) => pair.length === 2 && pair.every(isNumber));
   return isSound ? pairs.map(([x, y]) => ({ x: Number(x), y: Number(y) })) : undefined;
@@ -42,7 +45,8 @@ export function enclosed(corners: Point[], across: Float64Array, up: Float64Arra
       const y = up[row] ?? NaN;
       // The first test is seldom passed, which makes it several times quicker than the second.
       if (Math.abs(y - middle) > reach || y0 > y === y1 > y) continue;
-      if ((across[row] ?? NaN) < x0 + ((y - y0) / (y1 - y0)) * (x1 - x0)) inside[row] = 1 - (inside[row] ?? 0);
+      if ((across[row] ?? NaN) < x0 + ((y - y0) / (y1 - y0)) * (x1 - x0))
+        inside[row] = 1 - (inside[row] ?? 0);
     }
   });
   return inside;

@@ -11,7 +11,11 @@ export interface FilmFrame {
 
 export function framesOf({ columns }: Table, component: number): FilmFrame[] {
   return (columns.frazilComponent ?? [])
-    .map((its, row) => ({ its, latent: Number(columns.frazilLatent?.[row]), file: String(columns.frazilFrameFile?.[row]) }))
+    .map((its, row) => ({
+      its,
+      latent: Number(columns.frazilLatent?.[row]),
+      file: String(columns.frazilFrameFile?.[row]),
+    }))
     .filter(({ its }) => its === component)
     .sort((a, b) => a.latent - b.latent);
 }
@@ -31,10 +35,15 @@ export function usePlayer(length: number) {
   const [tick, setTick] = useState<number>();
   const isPlaying = tick !== undefined;
   const within = (value: number) => Math.min(last, Math.max(0, Math.round(value) || 0));
-  const frame = within(isPlaying ? last - Math.abs(last - (tick % (2 * last))) : named ? Number(named) - 1 : last / 2);
+  const frame = within(
+    isPlaying ? last - Math.abs(last - (tick % (2 * last))) : named ? Number(named) - 1 : last / 2,
+  );
   useEffect(() => {
     if (!isPlaying) return undefined;
-    const timer = setInterval(() => setTick((now) => (now === undefined ? now : now + 1)), SWEEP / Math.max(4, last));
+    const timer = setInterval(
+      () => setTick((now) => (now === undefined ? now : now + 1)),
+      SWEEP / Math.max(4, last),
+    );
     return () => clearInterval(timer);
   }, [isPlaying, last]);
   const goTo = (next: number) => {

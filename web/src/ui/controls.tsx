@@ -122,7 +122,17 @@ export function Choice({
 }
 
 /** For a page of `size` things, of which `first` counts from 0. */
-export function Pager({ first, size, total, onFirst }: { first: number; size: number; total: number; onFirst: (first: number) => void }) {
+export function Pager({
+  first,
+  size,
+  total,
+  onFirst,
+}: {
+  first: number;
+  size: number;
+  total: number;
+  onFirst: (first: number) => void;
+}) {
   const turn = (to: number) => ({ disabled: to < 0 || to >= total, onClick: () => onFirst(to) });
   return (
     <div className="row end soft">

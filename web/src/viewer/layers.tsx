@@ -122,7 +122,9 @@ export function MapLayer({
       isDrawn={drawnLevel === level && (!resolutions || !!painting)}
       {...{ shown, error, onRemove }}
     >
-      {shown && <Threshold of={shown} level={level} onChange={(value) => setChosen({ ...chosen, level: value })} />}
+      {shown && (
+        <Threshold of={shown} level={level} onChange={(value) => setChosen({ ...chosen, level: value })} />
+      )}
       <Slider
         label="Opacity"
         range={[0, 1]}

@@ -146,8 +146,13 @@ export class Scene {
     const camera = this.plugin.canvas3d?.camera;
     if (!camera) return;
     const eye = Vec3.sub(Vec3(), camera.position, camera.target);
-    const about = (axis: Vec3, angle: number) => Quat.setAxisAngle(Quat(), Vec3.normalize(Vec3(), axis), angle);
-    const turn = Quat.multiply(Quat(), about(camera.up, -right), about(Vec3.cross(Vec3(), camera.up, eye), -down));
+    const about = (axis: Vec3, angle: number) =>
+      Quat.setAxisAngle(Quat(), Vec3.normalize(Vec3(), axis), angle);
+    const turn = Quat.multiply(
+      Quat(),
+      about(camera.up, -right),
+      about(Vec3.cross(Vec3(), camera.up, eye), -down),
+    );
     const position = Vec3.add(Vec3(), camera.target, Vec3.transformQuat(eye, eye, turn));
     camera.setState({ position, up: Vec3.transformQuat(Vec3(), camera.up, turn) }, 0);
   }
@@ -211,7 +216,9 @@ export class Scene {
       await plugin
         .build()
         .to(node)
-        .applyOrUpdate(`${node.ref}-surface`, StateTransforms.Representation.VolumeRepresentation3D, look, { state: { isHidden: !isVisible } })
+        .applyOrUpdate(`${node.ref}-surface`, StateTransforms.Representation.VolumeRepresentation3D, look, {
+          state: { isHidden: !isVisible },
+        })
         .commit();
       if (isFirst && node.isOk) handle.setVisible(isVisible);
       if (isFirst && !isOfSet) this.resetView();

@@ -26,11 +26,18 @@ export function useMaps(scene: Scene | undefined, addresses: string[]): { maps?:
 }
 
 /** Draws them. `drawn` is new each time that all are finished, and absent until the first. */
-export function useDrawn(maps: ShownMap[] | undefined, level: number | undefined, colour: string, opacity = 1) {
+export function useDrawn(
+  maps: ShownMap[] | undefined,
+  level: number | undefined,
+  colour: string,
+  opacity = 1,
+) {
   const [drawn, setDrawn] = useState<{ maps: ShownMap[]; level: number; opacity: number }>();
   useEffect(() => {
     if (!maps || level === undefined) return;
-    void Promise.all(maps.map((map) => map.draw({ level, colour, opacity }))).then(() => setDrawn({ maps, level, opacity }));
+    void Promise.all(maps.map((map) => map.draw({ level, colour, opacity }))).then(() =>
+      setDrawn({ maps, level, opacity }),
+    );
   }, [maps, level, colour, opacity]);
   const current = drawn?.maps === maps ? drawn : undefined;
   return { drawn: current, isBusy: !current || current.level !== level || current.opacity !== opacity };
@@ -38,7 +45,9 @@ export function useDrawn(maps: ShownMap[] | undefined, level: number | undefined
 
 /** The first map to arrive sets the threshold and the view for all later ones, so that they can be compared. */
 export function useStandard(map: ShownMap | undefined) {
-  const [standard, setStandard] = useState<Pick<ShownMap, "range" | "sigma" | "usualLevel"> & { sphere: Sphere }>();
+  const [standard, setStandard] = useState<
+    Pick<ShownMap, "range" | "sigma" | "usualLevel"> & { sphere: Sphere }
+  >();
   if (map && !standard)
     setStandard({ range: map.range, sigma: map.sigma, usualLevel: map.usualLevel, sphere: map.sphere() });
   return standard;
