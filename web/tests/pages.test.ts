@@ -171,6 +171,25 @@ describe.skipIf(!CHROMIUM)("the app", () => {
     await api(page, "POST", `${project}/jobs/J1/cancel`, { now: true });
   });
 
+  test("asks again if a job changes while its page's first answer is on its way", async () => {
+    const project = await newProject("Late");
+    await api(page, "POST", `${project}/jobs`, TINY);
+    await open(project);
+    await page.locator(".badge.done").waitFor();
+    await page.route(
+      `**/api/v1${project}/jobs/J1`,
+      async (route) => {
+        const response = await route.fetch();
+        await api(page, "PATCH", `${project}/jobs/J1`, { title: "Renamed" });
+        await page.waitForTimeout(1500);
+        await route.fulfill({ response });
+      },
+      { times: 1 },
+    );
+    await follow(page, "J1 Simulate");
+    await page.getByRole("heading", { name: "J1 Renamed", level: 1 }).waitFor();
+  });
+
   test("catches up by itself after the server is restarted", async () => {
     const project = await newProject("Restart");
     await api(page, "POST", `${project}/jobs`, TINY);

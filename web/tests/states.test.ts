@@ -79,7 +79,7 @@ describe.skipIf(!CHROMIUM)("a molecule's states", () => {
     await drag([at(0.2, 0.1), at(0.9, 0.2), at(0.5, 0.45), at(0.8, 0.9), at(0.25, 0.8)]);
     await expect.poll(async () => (await tally(page))[0], PATIENT).toBeLessThan(0.6 * PARTICLES);
     const [inRegion] = await tally(page);
-    for (const number of [4, 8]) await page.getByRole("checkbox", { name: `Cluster ${number} ` }).check();
+    for (const number of [4, 8]) await page.getByRole("checkbox", { name: new RegExp(`^Cluster ${number} `) }).check();
     const [kept] = await tally(page);
     expect(kept).toBeLessThan(Math.min(inRegion, inClasses(4, 8).length));
     await inspect(page, "explore");
@@ -110,23 +110,21 @@ describe.skipIf(!CHROMIUM)("a molecule's states", () => {
   test("classes turn together, show their differences, and are chosen across pages", async () => {
     await open("");
     await follow(page, "Compare classes");
-    const tile = (number: number) => page.getByRole("button", { name: `Class ${number} ` });
+    const tile = (number: number) => page.getByRole("button", { name: new RegExp(`^Class ${number} `) });
     const canvas = (number: number) => tile(number).locator("canvas");
-    await expect.poll(async () => (await drawn(page, canvas(1))).share, PATIENT).toBeGreaterThan(0.05);
-    const [one, two] = [await drawn(page, canvas(1)), await drawn(page, canvas(4))];
-    expect(one.picture).not.toBe(two.picture);
-    const { x, y } = await canvas(1).boundingBox();
-    await drag([
-      [x + 50, y + 50],
-      [x + 70, y + 60],
-      [x + 90, y + 70],
-    ]);
-    await changesFrom(two, canvas(4));
-    expect(await tally(page)).toEqual([0, 0, PARTICLES]);
+    // The map fills neither too little of its tile nor all of it.
+    await expect.poll(async () => (await drawn(page, canvas(2))).share, PATIENT).toBeCloseTo(0.3, 0.4);
     await tile(2).click();
     await inspect(page, "class-maps");
 
     await press(page, "Next page");
+    await expect.poll(async () => (await drawn(page, canvas(14))).share, PATIENT).toBeGreaterThan(0.1);
+    const other = await drawn(page, canvas(14));
+    expect((await drawn(page, canvas(13))).picture).not.toBe(other.picture);
+    const { x, y } = await canvas(13).boundingBox();
+    await drag([[x + 50, y + 50], [x + 70, y + 60], [x + 90, y + 70]]);
+    await changesFrom(other, canvas(14));
+    expect((await tally(page))[0]).toBe(1);
     await tile(13).click();
     await page.getByLabel("Differences from the consensus").check();
     await expect.poll(async () => (await drawn(page, canvas(13))).orange, PATIENT).toBeGreaterThan(0.01);

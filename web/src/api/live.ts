@@ -1,10 +1,18 @@
 // Keeps what the page shows current. A browser allows only six connections to a server, so a page has one
 // stream, and none while it is hidden.
+import type { QueryFilters } from "@tanstack/react-query";
 import { useEffect, useState, useSyncExternalStore } from "react";
 import { url, type Job } from "./client";
 import { queries, refresh } from "./hooks";
 
 export const jobNumber = (id: string) => Number(id.slice(1));
+
+/** An answer that is on its way may be older than the event, so the question is then put once more. */
+async function askAgain(filters: QueryFilters) {
+  const wasAsking = queries.isFetching(filters) > 0;
+  await queries.invalidateQueries(filters, { cancelRefetch: false });
+  if (wasAsking) await queries.invalidateQueries(filters, { cancelRefetch: false });
+}
 
 function takeJobs(project: string, { changed, removed }: { changed: Job[]; removed: string[] }) {
   const queryKey = ["listJobs", { project }];
@@ -16,16 +24,14 @@ function takeJobs(project: string, { changed, removed }: { changed: Job[]; remov
       .concat(changed)
       .sort((a, b) => jobNumber(a.id) - jobNumber(b.id)),
   );
-  // An answer that is on its way may be older than this event.
-  if (queries.isFetching({ queryKey }) > 0) void queries.invalidateQueries({ queryKey });
+  if (queries.isFetching({ queryKey }) > 0) void askAgain({ queryKey });
   const hasMoved = removed.length > 0 || changed.some((job) => before.get(job.id) !== job.state);
-  void queries.invalidateQueries(
+  void askAgain(
     {
       predicate: ({ queryKey: [id, request] }) =>
         (hasMoved && (id === "listSources" || id === "listLive" || id === "getJob")) ||
         ((id === "getJob" || id === "getLog") && replaced.has((request as { job: string }).job)),
     },
-    { cancelRefetch: hasMoved },
   );
 }
 

@@ -148,7 +148,7 @@ function Comparer({ column }: { column: Float64Array }) {
         <SaveClasses {...{ classes, numbers, nouns }} />
         <Panel title="Choose">
           <p className="soft">
-            Click maps to add or drop them. Drag one, or use the arrow keys, to turn them all.
+            Click to add or drop a map. A drag or the arrow keys turn them all.
           </p>
           <ChooseAll {...{ classes, numbers }} onChange={setNumbers} />
           <Choice

@@ -136,7 +136,11 @@ export class Scene {
   /** Fills the view with it. From then on, surfaces that come and go leave the camera alone. */
   frame({ centre, radius }: Sphere, zoom = 1) {
     const { canvas3d } = this.plugin;
-    if (canvas3d?.props.camera.manualReset === false) canvas3d.setProps({ camera: { manualReset: true } });
+    if (canvas3d?.props.camera.manualReset === false) {
+      // Mol* has limited the distance to suit the scene, which was empty.
+      const trackball = { autoAdjustMinMaxDistance: { name: "off", params: {} }, maxDistance: 1e6 } as const;
+      canvas3d.setProps({ camera: { manualReset: true }, trackball });
+    }
     const depth = { radius: 2 * radius, radiusMax: 2 * radius };
     canvas3d?.camera.setState({ ...canvas3d.camera.getFocus(centre, (1.25 * radius) / zoom), ...depth }, 0);
   }
