@@ -79,7 +79,8 @@ describe.skipIf(!CHROMIUM)("a molecule's states", () => {
     await drag([at(0.2, 0.1), at(0.9, 0.2), at(0.5, 0.45), at(0.8, 0.9), at(0.25, 0.8)]);
     await expect.poll(async () => (await tally(page))[0], PATIENT).toBeLessThan(0.6 * PARTICLES);
     const [inRegion] = await tally(page);
-    for (const number of [4, 8]) await page.getByRole("checkbox", { name: new RegExp(`^Cluster ${number} `) }).check();
+    for (const number of [4, 8])
+      await page.getByRole("checkbox", { name: new RegExp(`^Cluster ${number} `) }).check();
     const [kept] = await tally(page);
     expect(kept).toBeLessThan(Math.min(inRegion, inClasses(4, 8).length));
     await inspect(page, "explore");
@@ -122,7 +123,11 @@ describe.skipIf(!CHROMIUM)("a molecule's states", () => {
     const other = await drawn(page, canvas(14));
     expect((await drawn(page, canvas(13))).picture).not.toBe(other.picture);
     const { x, y } = await canvas(13).boundingBox();
-    await drag([[x + 50, y + 50], [x + 70, y + 60], [x + 90, y + 70]]);
+    await drag([
+      [x + 50, y + 50],
+      [x + 70, y + 60],
+      [x + 90, y + 70],
+    ]);
     await changesFrom(other, canvas(14));
     expect((await tally(page))[0]).toBe(1);
     await tile(13).click();
@@ -136,4 +141,36 @@ describe.skipIf(!CHROMIUM)("a molecule's states", () => {
     expect(await tally(page)).toEqual([2, inClasses(2, 13).length, PARTICLES]);
     expect(await saved(page)).toMatchObject({ classes: "2,13", particles: inClasses(2, 13).length });
   });
+
+  if (process.env.FRAZIL_FULL)
+    test("the real jobs' results are shown", async () => {
+      const run = async (type: string, inputs: object, parameters: object) => {
+        const { id } = await api(page, "POST", "/projects/P1/jobs", { type, inputs, parameters });
+        await page.goto(`${server.url}/projects/P1/jobs/${id}`);
+        return finished(page);
+      };
+      const made = await run("simulate", {}, { count: 1500, box: 48, "pixel-size": 4, swing: 20, snr: 0.5 });
+      const posed = { particles: `${made}.truth` };
+      for (const [type, inputs] of Object.entries({
+        flex: { ...posed, map: `${made}.truth_map` },
+        variability: posed,
+      })) {
+        await run(type, inputs, { components: 2 });
+        await follow(page, "Explore the motion");
+        await expect.poll(async () => (await drawn(page)).share, PATIENT).toBeGreaterThan(0.03);
+        const middle = await drawn(page);
+        await page.getByRole("slider", { name: "Frame" }).press("End");
+        await changesFrom(middle);
+        await inspect(page, `real-${type}`);
+      }
+      const first = page.locator(".tile canvas").first();
+      await follow(page, "Compare clusters");
+      await expect.poll(async () => (await drawn(page, first)).share, PATIENT).toBeGreaterThan(0.03);
+      await inspect(page, "real-clusters");
+      await run("classify-3d", posed, { classes: 3 });
+      await follow(page, "Compare classes");
+      await page.getByLabel("Differences from the consensus").check();
+      await expect.poll(async () => (await drawn(page, first)).orange, PATIENT).toBeGreaterThan(0);
+      await inspect(page, "real-classes");
+    });
 });

@@ -26,13 +26,11 @@ function takeJobs(project: string, { changed, removed }: { changed: Job[]; remov
   );
   if (queries.isFetching({ queryKey }) > 0) void askAgain({ queryKey });
   const hasMoved = removed.length > 0 || changed.some((job) => before.get(job.id) !== job.state);
-  void askAgain(
-    {
-      predicate: ({ queryKey: [id, request] }) =>
-        (hasMoved && (id === "listSources" || id === "listLive" || id === "getJob")) ||
-        ((id === "getJob" || id === "getLog") && replaced.has((request as { job: string }).job)),
-    },
-  );
+  void askAgain({
+    predicate: ({ queryKey: [id, request] }) =>
+      (hasMoved && (id === "listSources" || id === "listLive" || id === "getJob")) ||
+      ((id === "getJob" || id === "getLog") && replaced.has((request as { job: string }).job)),
+  });
 }
 
 function onVisibilityChange(notify: () => void) {

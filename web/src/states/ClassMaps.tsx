@@ -117,6 +117,15 @@ function Comparer({ column }: { column: Float64Array }) {
         aria-busy={(isBusy || differences.isBusy) && !problem}
       >
         <div ref={holder} className="studio" aria-hidden />
+        <div className="row between">
+          <Choice
+            label="Order"
+            options={{ particles: "Largest first", number: "By number" }}
+            value={order}
+            onChange={setOrder}
+          />
+          {classes.length > PAGE && <Pager {...pager} />}
+        </div>
         <Problem error={problem} />
         <div
           ref={tiles}
@@ -142,21 +151,12 @@ function Comparer({ column }: { column: Float64Array }) {
             </button>
           ))}
         </div>
-        {classes.length > PAGE && <Pager {...pager} />}
       </section>
       <div className="stack sticky">
         <SaveClasses {...{ classes, numbers, nouns }} />
         <Panel title="Choose">
-          <p className="soft">
-            Click to add or drop a map. A drag or the arrow keys turn them all.
-          </p>
+          <p className="soft">Click to add or drop a map. A drag or the arrow keys turn them all.</p>
           <ChooseAll {...{ classes, numbers }} onChange={setNumbers} />
-          <Choice
-            label="Order"
-            options={{ particles: "Largest first", number: "By number" }}
-            value={order}
-            onChange={setOrder}
-          />
         </Panel>
         <Panel title="Look">
           {standard ? (

@@ -91,14 +91,16 @@ export function Cloud({ names, outline, stops, stop, onPoint, onOutline, ...poin
       {...{ box, onPoint, onOutline }}
     >
       {(scales) => {
-        const within = (value: number, low: number, high: number) => Math.min(high - 10, Math.max(low + 10, value));
+        const within = (value: number, low: number, high: number) =>
+          Math.min(high - 10, Math.max(low + 10, value));
         const pixel = ({ x, y }: Point) => ({ x: scales.x(x), y: scales.y(y) });
         const places = stops.map(pixel).map(({ x, y }) => ({
           x: within(x, scales.x(box.x[0]), scales.x(box.x[1])),
           y: within(y, scales.y(box.y[1]), scales.y(box.y[0])),
         }));
         const labels = middles.map(([number, middle]) => ({ number, ...pixel(middle) }));
-        const isClear = (one: Point) => labels.every((other) => other === one || Math.hypot(other.x - one.x, other.y - one.y) > 13);
+        const isClear = (one: Point) =>
+          labels.every((other) => other === one || Math.hypot(other.x - one.x, other.y - one.y) > 13);
         return (
           <>
             <Canvas {...points} {...{ box, scales }} />
@@ -116,14 +118,7 @@ export function Cloud({ names, outline, stops, stop, onPoint, onOutline, ...poin
               ))}
             </g>
             {labels.filter(isClear).map(({ number, ...place }) => (
-              <text
-                key={number}
-                {...place}
-                dy={-11}
-                textAnchor="middle"
-                fontWeight={650}
-                style={LABEL}
-              >
+              <text key={number} {...place} dy={-11} textAnchor="middle" fontWeight={650} style={LABEL}>
                 {number}
               </text>
             ))}
