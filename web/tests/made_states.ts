@@ -2,7 +2,7 @@
 import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 
-export const [PARTICLES, CLASSES, FRAMES] = [Number(process.env.FRAZIL_PARTICLES ?? 2000), 14, 5];
+export const [PARTICLES, CLASSES, FRAMES] = [2000, 14, 5];
 const BOX = 24;
 
 /** Two balls, of which the second lies at this angle and has this radius. */

@@ -155,7 +155,7 @@ export function Rules({
         />
         <text
           x={(upright ? at : left) + (isAtEnd ? -5 : 5)}
-          y={upright ? top + 14 * (i + 1) : at - 5}
+          y={upright ? top + 14 * (i + 1) : at + (at < top + 16 ? 14 : -5)}
           textAnchor={isAtEnd ? "end" : "start"}
           style={LABEL}
         >

@@ -1,6 +1,6 @@
 // The head of a job's pages.
 import { Suspense } from "react";
-import { NavLink, Outlet, useParams } from "react-router";
+import { NavLink, Outlet, useMatch, useParams } from "react-router";
 import type { JobDetail } from "../api/client";
 import { useApi } from "../api/hooks";
 import { useProject } from "../projects/context";
@@ -13,6 +13,7 @@ import { toolsOf } from "./context";
 
 function Head({ job }: { job: JobDetail }) {
   const page = useProject().jobPage(job.id);
+  const hasOwnStatus = useMatch(`${page}/live`);
   const tabs = [
     { path: "", label: "Overview" },
     ...toolsOf(job),
@@ -31,7 +32,7 @@ function Head({ job }: { job: JobDetail }) {
         <Actions job={job} />
       </PageHead>
       {job.failure && <FailureNotice failure={job.failure} />}
-      {(job.state === "running" || job.state === "queued") && (
+      {((job.state === "running" && !hasOwnStatus) || job.state === "queued") && (
         <div className="panel stack tight">
           <p className="strong">
             <Prose text={statusText(job)} />

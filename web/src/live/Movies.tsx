@@ -54,7 +54,7 @@ export function Movie({
   );
   const [rejection, particles] = [movies.rejections[row], movies.particles[row]];
   const outcome = rejection
-    ? `Rejected: ${rejection.replaceAll("_", " ")}`
+    ? `Rejected: ${rejection}`
     : particles == null
       ? "Not picked yet"
       : counted(particles, "particle");
@@ -67,7 +67,7 @@ export function Movie({
       }
       caption={
         <div className="row between single">
-          <span className="one-line" title={outcome}>
+          <span className="clamp" title={outcome}>
             {outcome}
           </span>
           <span className="whole">
@@ -107,7 +107,8 @@ export function Trends({ live, movies, shown }: Props) {
       />
     </figure>
   );
-  return Object.entries(TRENDS).flatMap(([label, settings]) =>
+  const measured = Object.entries(TRENDS).flatMap(([label, settings]) =>
     measures.filter((one) => one.label === label).map((one) => trend(one, settings)),
   );
+  return [...measured, trend({ label: "", name: "Particles", unit: "", values: movies.particles }, [])];
 }

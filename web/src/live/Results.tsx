@@ -44,7 +44,7 @@ export function LatestClasses({ job }: { job: string | null }) {
   const { jobPage } = useProject();
   return (
     <Panel title="Largest classes" actions={job && <Link to={`${jobPage(job)}/classes`}>All, in {job}</Link>}>
-      {job ? <Averages job={job} /> : <p className="soft">They come when there are enough particles.</p>}
+      {job ? <Averages job={job} /> : <p className="soft">There are none so far.</p>}
     </Panel>
   );
 }
@@ -54,7 +54,11 @@ export function MapSoFar({ job }: { job: string | null }) {
   return (
     <Panel title="Map" actions={job && <Link to={jobPage(job)}>From {job}</Link>}>
       <Suspense fallback={<Loading />}>
-        {job ? <LatestMap job={job} /> : <p className="awaited soft">A map follows the first classes.</p>}
+        {job ? (
+          <LatestMap job={job} />
+        ) : (
+          <p className="awaited soft">There is none so far. It follows the first classes.</p>
+        )}
       </Suspense>
     </Panel>
   );

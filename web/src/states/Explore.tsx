@@ -25,14 +25,14 @@ interface Axis {
 }
 
 /** The components, and the defocus, which none of them should follow. */
-function axesOf({ columns }: Table): [Axis, ...Axis[]] {
+function axesOf({ columns }: Table, series: Table): [Axis, ...Axis[]] {
   const latent = (component: number) => ({
     label: `frazilLatent${component}`,
     name: `Component ${component}`,
     component,
   });
   const axes: [Axis, ...Axis[]] = [latent(1)];
-  while (latent(axes.length + 1).label in columns) axes.push(latent(axes.length + 1));
+  while (framesOf(series, axes.length + 1).length > 0) axes.push(latent(axes.length + 1));
   if ("rlnDefocusU" in columns) axes.push({ label: "rlnDefocusU", name: "Defocus (Å)" });
   return axes;
 }
@@ -143,7 +143,7 @@ function Corners({
 
 function Explorer({ head, series, clusterOf }: { head: Table; series: Table; clusterOf: Float64Array }) {
   const { job } = useJob();
-  const axes = axesOf(head);
+  const axes = axesOf(head, series);
   const { across, up, along, setAcross, setUp, setAlong } = useAxes(axes);
   const [x, y] = [useColumn(across.label), useColumn(up.label)];
   const frames = framesOf(series, along.component ?? 1);

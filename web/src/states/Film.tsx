@@ -25,7 +25,8 @@ export function Film({ frames, player: { frame, isPlaying, goTo, toggle }, child
   );
   const standard = useStandard(maps?.[Math.floor(maps.length / 2)]);
   const [chosen, setLevel] = useState<number>();
-  const level = chosen ?? standard?.usualLevel;
+  // What moves is blurred, and so weaker than the rest.
+  const level = chosen ?? (standard && 0.7 * standard.usualLevel);
   const { drawn, isBusy } = useDrawn(maps, level, COLOURS[0]);
   useEffect(() => standard && scene?.frame(standard.sphere), [scene, standard]);
   useEffect(() => maps?.forEach((map, i) => map.setVisible(i === frame)), [maps, frame]);
