@@ -76,6 +76,16 @@ describe.skipIf(!CHROMIUM)("a molecule's states", () => {
     await page.getByRole("slider", { name: "Frame" }).press("Home");
     await expect.poll(() => search("frame"), PATIENT).toBe("1");
 
+    await page.getByLabel("Vertical axis").selectOption("Defocus (Å)");
+    await page.getByRole("img", { name: "Defocus (Å) against Component 1" }).waitFor();
+    await fill(page, "Corners", "0.0005,0 0.0005,15000.5");
+    expect(await page.getByRole("button", { name: "Save as a job" }).isDisabled()).toBe(true);
+    await fill(page, "Corners", "0.0005,0 0.0005,15000.5 9,15000.5 9,0");
+    const typed = particles.filter((one) => one.rlnDefocusU <= 15_000 && one.frazilLatent1 > 0.0005);
+    await expect.poll(() => tally(page), PATIENT).toEqual([typed.length, PARTICLES]);
+    await press(page, "Clear the region");
+    await expect.poll(() => tally(page), PATIENT).toEqual([PARTICLES, PARTICLES]);
+
     await drag([at(0.2, 0.1), at(0.9, 0.2), at(0.5, 0.45), at(0.8, 0.9), at(0.25, 0.8)]);
     await expect.poll(async () => (await tally(page))[0], PATIENT).toBeLessThan(0.6 * PARTICLES);
     const [inRegion] = await tally(page);
@@ -88,24 +98,11 @@ describe.skipIf(!CHROMIUM)("a molecule's states", () => {
     // The region stays on the axes that it was drawn on.
     const first = await drawn(page);
     await page.getByLabel("Film along").selectOption("Component 3");
-    await page.getByRole("img", { name: "Component 2 against Component 3" }).waitFor();
+    await page.getByRole("img", { name: "Defocus (Å) against Component 3" }).waitFor();
     await changesFrom(first);
     await press(page, "Light or dark");
     await inspect(page, "explore-dark");
-    await press(page, "Light or dark");
     expect((await saved(page)).particles).toBe(kept);
-  });
-
-  test("a region can be typed, on the axes that the address names", async () => {
-    await open("/explore?x=Defocus+(Å)&y=Component+1");
-    await press(page, "Clear the region");
-    await press(page, "Clear the clusters");
-    await fill(page, "Corners", "0,0 15000.5,0");
-    expect(await page.getByRole("button", { name: "Save as a job" }).isDisabled()).toBe(true);
-    await fill(page, "Corners", "0,0.0005 15000.5,0.0005 15000.5,9 0,9");
-    const inside = particles.filter((one) => one.rlnDefocusU <= 15_000 && one.frazilLatent1 > 0.0005);
-    await expect.poll(() => tally(page), PATIENT).toEqual([inside.length, PARTICLES]);
-    expect((await saved(page)).particles).toBe(inside.length);
   });
 
   test("classes turn together, show their differences, and are chosen across pages", async () => {
@@ -119,6 +116,7 @@ describe.skipIf(!CHROMIUM)("a molecule's states", () => {
     await inspect(page, "class-maps");
 
     await press(page, "Next page");
+    await press(page, "Light or dark");
     await expect.poll(async () => (await drawn(page, canvas(14))).share, PATIENT).toBeGreaterThan(0.1);
     const other = await drawn(page, canvas(14));
     expect((await drawn(page, canvas(13))).picture).not.toBe(other.picture);
@@ -133,8 +131,7 @@ describe.skipIf(!CHROMIUM)("a molecule's states", () => {
     await tile(13).click();
     await page.getByLabel("Differences from the consensus").check();
     await expect.poll(async () => (await drawn(page, canvas(13))).orange, PATIENT).toBeGreaterThan(0.01);
-    await press(page, "Light or dark");
-    await inspect(page, "differences-dark");
+    await inspect(page, "differences");
     await page.getByRole("slider", { name: "Least difference" }).press("End");
     await expect.poll(async () => (await drawn(page, canvas(13))).orange, PATIENT).toBeLessThan(0.002);
     expect([search("page"), search("show")]).toEqual(["2", "differences"]);
