@@ -74,7 +74,8 @@ void Batches::pass_on(const Event& event) {
 
 Step Batches::run(const StepRequest& request, const fs::path& batch) {
   const JobType& type = find_job_type(job_types(), request.type);
-  Step step{.name = batch / type.name, .folder = batch / type.name, .record = {}, .reason = {}, .otherwise = {}};
+  Step step{
+      .name = batch / type.name, .folder = batch / type.name, .record = {}, .reason = {}, .otherwise = {}};
   JobRequest wanted;
   try {
     wanted = step_job_request(job_, project_, request, step.folder);
@@ -90,6 +91,8 @@ Step Batches::run(const StepRequest& request, const fs::path& batch) {
     const std::scoped_lock lock(mutex_);
     wanted.earlier_fallbacks = fallbacks_;
   }
+  // A few fits are over before a GPU would have been found and tested.
+  if (type.name == "ctf" && !wanted.record.requested.insists_on_gpu()) wanted.record.requested = {.device = "cpu"};
   // A refinement may hold the GPU for an hour, and a new movie is not to wait for that.
   bool gpu_is_busy = false;
   step.record = run_supervised(type, wanted, [&](const Event& event) {
@@ -111,7 +114,8 @@ Imported Batches::import_camera(int number, const std::vector<MovieFile>& sample
   const fs::path folder = made_folder(job_, Camera::kFolder, number);
   StepRequest request = forwarded(job_, "import");
   request.parameters["groups"] = 1;
-  for (const MovieFile& movie : sample) request.inputs["movies"].push_back(fs::absolute(watched_ / movie.name));
+  for (const MovieFile& movie : sample)
+    request.inputs["movies"].push_back(fs::absolute(watched_ / movie.name));
   for (const Source& source : job_.inputs("defects")) request.inputs["defects"].push_back(source.file);
   if (!gain.empty()) request.inputs["gain"] = {fs::absolute(gain)};
   const Step step = run(request, folder);
@@ -134,10 +138,12 @@ Imported Batches::import_camera(int number, const std::vector<MovieFile>& sample
 /// Makes `table` the batch's, with the camera's optics.
 fs::path Batches::list_movies(const MovieBatch& batch, ExposureTable& table) const {
   constexpr auto kMovies = ExposureKind::kMovies;
-  const fs::path imported = record_folder(job_.folder(), Camera::kFolder, batch.camera) / "import/movies.star";
+  const fs::path imported =
+      record_folder(job_.folder(), Camera::kFolder, batch.camera) / "import/movies.star";
   table = select_particles(read_exposure_table(imported, kMovies), std::array<std::size_t, 1>{0});
   table.rows = Table(exposure_word(kMovies));
-  for (const char* label : {exposure_label(kMovies), "rlnOpticsGroup", kUidLabel}) table.rows.set(Column(label));
+  for (const char* label : {exposure_label(kMovies), "rlnOpticsGroup", kUidLabel})
+    table.rows.set(Column(label));
   for (const MovieFile& movie : batch.movies) {
     table.rows.append_row(std::array<std::string_view, 3>{job_.table_path(watched_ / movie.name), "1",
                                                           std::to_string(movie_id(movie))});
@@ -226,7 +232,7 @@ Picked Batches::pick(const PickBatch& wanted, const ExposureTable& micrographs) 
   if (step.is_done() && batch.recipe.diameter > 0 && step.number("picks") > 0)
     step = run_extract(batch, micrographs, table, step);
   const std::optional<Failure>& failure = step.record.failure;
-  if (failure && !failure->bad_input) {
+  if (failure && (!failure->bad_input || failure->needed_memory > 0)) {
     fs::remove_all(folder);
     return {batch, failure};
   }
