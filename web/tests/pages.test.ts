@@ -5,6 +5,7 @@ import type { Browser, Page } from "playwright-core";
 import { afterAll, afterEach, beforeAll, describe, expect, test } from "vitest";
 import { CHROMIUM } from "../build/chromium.ts";
 import {
+  MARKUP,
   PASSWORD,
   Server,
   api,
@@ -14,10 +15,9 @@ import {
   follow,
   inspect,
   press,
-  visit,
+  visitSignedIn,
 } from "./harness.ts";
 
-const MARKUP = `<img src=x onerror=alert(1)><b class="injected">&amp;`;
 const TINY = { type: "simulate", parameters: { count: 20, box: 32, "pixel-size": 6 } };
 
 describe.skipIf(!CHROMIUM)("the app", () => {
@@ -28,11 +28,7 @@ describe.skipIf(!CHROMIUM)("the app", () => {
 
   beforeAll(async () => {
     server = await new Server().start();
-    ({ browser, page, errors } = await visit(server));
-    await page.request.post(`${server.url}/api/v1/setup`, {
-      headers: { Authorization: `Bearer ${server.setupLink.replace(/.*=/, "")}` },
-      data: { name: "admin", password: PASSWORD, folders: [server.data] },
-    });
+    ({ browser, page, errors } = await visitSignedIn(server));
   });
   afterEach(() => expect(errors.splice(0)).toEqual([]));
   afterAll(async () => {
@@ -173,6 +169,25 @@ describe.skipIf(!CHROMIUM)("the app", () => {
     await press(page, "Stop it");
     await finished(page, "Cancelled");
     await api(page, "POST", `${project}/jobs/J1/cancel`, { now: true });
+  });
+
+  test("asks again if a job changes while its page's first answer is on its way", async () => {
+    const project = await newProject("Late");
+    await api(page, "POST", `${project}/jobs`, TINY);
+    await open(project);
+    await page.locator(".badge.done").waitFor();
+    await page.route(
+      `**/api/v1${project}/jobs/J1`,
+      async (route) => {
+        const response = await route.fetch();
+        await api(page, "PATCH", `${project}/jobs/J1`, { title: "Renamed" });
+        await page.waitForTimeout(1500);
+        await route.fulfill({ response });
+      },
+      { times: 1 },
+    );
+    await follow(page, "J1 Simulate");
+    await page.getByRole("heading", { name: "J1 Renamed", level: 1 }).waitFor();
   });
 
   test("catches up by itself after the server is restarted", async () => {
