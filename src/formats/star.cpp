@@ -200,14 +200,19 @@ const Table* find_block(std::span<const Table> tables, std::string_view name) {
   return found == tables.end() ? nullptr : &*found;
 }
 
+bool star_can_hold(std::string_view value) {
+  return !needs_quotes(value) ||
+         ((can_enclose('"', value) || can_enclose('\'', value)) &&
+          value.find_first_of(std::string_view("\n\r\0", 3)) == std::string_view::npos);
+}
+
 void StarWriter::append_value(const Column& column, std::size_t row) {
   const std::size_t start = line_.size();
   column.append_text(row, line_);
   const std::string_view value = std::string_view(line_).substr(start);
   if (!needs_quotes(value)) return;
   const char quote = can_enclose('"', value) ? '"' : '\'';
-  if (!can_enclose(quote, value) ||
-      value.find_first_of(std::string_view("\n\r\0", 3)) != std::string_view::npos) {
+  if (!star_can_hold(value)) {
     throw InputError(file_.path(),
                      "STAR cannot hold the " + column.name() + " of row " + std::to_string(row + 1) + ": " +
                          std::string(value),

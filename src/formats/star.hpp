@@ -17,6 +17,9 @@ std::vector<Table> read_star(const std::filesystem::path& path);
 /// The first table of that name; null if there is none.
 const Table* find_block(std::span<const Table> tables, std::string_view name);
 
+/// False for a text with a line break, or that neither kind of quote can enclose.
+bool star_can_hold(std::string_view value);
+
 /// Writes tables one after another, in the form that RELION 3.1 and later read. Nothing appears until
 /// commit().
 class StarWriter {

@@ -61,6 +61,37 @@ TEST_F(LiveWatcher, OffersNothingTwiceAfterAMinuteOfAnEmptyMountPoint) {
   EXPECT_EQ(watch_for(100), std::vector{9});
 }
 
+TEST_F(LiveWatcher, KeepsItsBacklogThroughAnOutageAfterTheLastCall) {
+  const auto last_look = [&](std::vector<std::string> again = {}) {
+    return watcher_.look({.again = std::move(again), .is_last_call = true},
+                         now_ += std::chrono::seconds(100));
+  };
+  write_movie("one.mrc", 8);
+  EXPECT_EQ(watch_for(5), std::vector{8});
+  EXPECT_TRUE(last_look().is_exhausted);
+  const fs::path away = folder_.string() + "-away";
+  fs::rename(folder_, away);
+  EXPECT_FALSE(last_look({"one.mrc"}).is_exhausted);
+  EXPECT_FALSE(last_look().trouble.empty());
+  fs::rename(away, folder_);
+  write_movie("too_late.mrc", 8);
+  EXPECT_FALSE(last_look().is_exhausted);
+  const Look last = last_look();
+  EXPECT_EQ(last.arrivals.size(), 1U);
+  EXPECT_TRUE(last.is_exhausted);
+}
+
+TEST_F(LiveWatcher, PassesOverALinkToAMovieAndRefusesANameThatNoTableHolds) {
+  write_movie("one.mrc", 8);
+  fs::create_symlink("one.mrc", folder_ / "latest.mrc");
+  EXPECT_EQ(watch_for(5), std::vector{8});
+  write_movie("two\nlines.mrc", 8);
+  EXPECT_TRUE(watch_for(1).empty());
+  const Look look = watcher_.look({}, now_ + std::chrono::seconds(5));
+  ASSERT_EQ(look.arrivals.size(), 1U);
+  EXPECT_NE(look.arrivals[0].fault, "");
+}
+
 TEST(LiveRounds, StayFewOverTwoDaysAndNeverLagFar) {
   constexpr int kMovies = 15'000, kGap = 12, kParticlesEach = 200;
   Round last;

@@ -180,7 +180,14 @@ def test_kills_at_any_moment_lose_and_repeat_nothing(frazil, made):
     names = [f"{number}.tiff" for number in range(12)]
     for number, name in enumerate(names):
         session.put(movies[number % len(movies)], name)
-    for job in ("cameras/*/import", "movies/*/motion", "movies/*/ctf", "picks/*/pick", "picks/*/extract", "../J1"):
+    for job in (
+        "cameras/*/import",
+        "movies/*/motion",
+        "movies/*/ctf",
+        "picks/*/pick",
+        "picks/*/extract",
+        "../J1",
+    ):
         session.start()
         until(lambda job=job: any(session.folder.glob(f"session/{job}")), session.said)
         session.kill()
@@ -188,3 +195,15 @@ def test_kills_at_any_moment_lose_and_repeat_nothing(frazil, made):
     assert_each_once(session, names)
     assert sorted(session.corrections()) == sorted(names)
     assert frazil.results(f"live/{session.steer()['classes']}")["particles"] == session.steer()["particles"]
+
+
+@pytest.mark.full
+def test_a_micrograph_that_cannot_be_picked_takes_no_others_with_it(frazil, made):
+    session = Session(frazil, gain=made[1], until="particles", keep_outliers="yes")
+    for movie in made[0][:3]:
+        session.put(movie, movie.name)
+    session.start().until(movies=3, unpicked=0)
+    (session.folder / session.rows("session/movies.star")["rlnMicrographName"][0]).write_bytes(b"spoilt")
+    session.steer("--spacing", 200, "--finish")
+    session.end()
+    assert len(set(session.rows("extracted.star")["rlnMicrographName"])) == 2

@@ -223,7 +223,7 @@ Step Batches::run_extract(PickBatch& batch, const ExposureTable& micrographs, co
   return step;
 }
 
-Picked Batches::pick(const PickBatch& wanted, const ExposureTable& micrographs) {
+Picked Batches::pick(const PickBatch& wanted, const ExposureTable& micrographs, bool is_last_try) {
   const fs::path folder = made_folder(job_, PickBatch::kFolder, wanted.number);
   const fs::path table = folder / "micrographs.star";
   write_particle_table(table, micrographs);
@@ -233,7 +233,7 @@ Picked Batches::pick(const PickBatch& wanted, const ExposureTable& micrographs) 
   if (step.is_done() && batch.recipe.diameter > 0 && step.number("picks") > 0)
     step = run_extract(batch, micrographs, table, step);
   const std::optional<Failure>& failure = step.record.failure;
-  if (failure && (!failure->bad_input || failure->needed_memory > 0)) {
+  if (failure && (!is_last_try || !failure->bad_input || failure->needed_memory > 0)) {
     fs::remove_all(folder);
     return {batch, failure};
   }

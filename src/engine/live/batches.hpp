@@ -26,7 +26,7 @@ struct Corrected {
 struct Picked {
   PickBatch batch;
   std::optional<Failure> failure = {};
-  bool is_recorded = false;  ///< A refusal is, with no particles, since it would only be repeated.
+  bool is_recorded = false;  ///< A last refusal is, with no particles.
 };
 
 /// What a recorded batch made.
@@ -43,7 +43,7 @@ class Batches {
   Imported import_camera(int number, const std::vector<MovieFile>& sample, const std::filesystem::path& gain);
   Corrected correct(const MovieBatch& wanted);
   /// `wanted` has the rows and sources of the `micrographs`, the recipe and, if there is one, the box.
-  Picked pick(const PickBatch& wanted, const ExposureTable& micrographs);
+  Picked pick(const PickBatch& wanted, const ExposureTable& micrographs, bool is_last_try);
 
  private:
   Step run(const StepRequest& request, const std::filesystem::path& batch);

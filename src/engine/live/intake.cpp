@@ -181,8 +181,20 @@ void Intake::start_batch() {
                            MovieBatch{next_batch_++, camera_->number, 0, in_hand_});
 }
 
+/// A session that is finishing waits out a share that has vanished, but not for ever.
+void Intake::weigh_outage() {
+  constexpr double kWithBacklog = 10;  // times the patience
+  if (seen_.trouble.empty() || !desk_.is_finishing) last_whole_ = session_clock();
+  const bool gives_up = session_clock() - last_whole_ > rules_.patience * (backlog() > 0 ? kWithBacklog : 2);
+  if (std::exchange(has_given_up_, gives_up) || !gives_up) return;
+  desk_.job.progress().warn(
+      formatted("{} Finishing without the {} movies that were waiting there, and any that came since.",
+                seen_.trouble, backlog()));
+}
+
 void Intake::start() {
   start_look();
+  weigh_outage();
   if (desk_.is_paused || is_busy() || !seen_.trouble.empty()) return;
   if (start_import()) return;
   if (camera_) return start_batch();
@@ -192,8 +204,7 @@ void Intake::start() {
 }
 
 bool Intake::is_drained() const {
-  const bool is_lost = !seen_.trouble.empty();
-  return !is_busy() && seen_.is_exhausted && (queue_.empty() || is_lost);
+  return !is_busy() && (has_given_up_ || (seen_.is_exhausted && queue_.empty()));
 }
 
 std::string Intake::problem() const {

@@ -41,6 +41,7 @@ class Intake {
   };
 
   void start_look();
+  void weigh_outage();
   void take(Look look);
   void take(const Imported& imported);
   void take(const Corrected& corrected);
@@ -57,7 +58,8 @@ class Intake {
   std::future<Look> looking_;
   std::future<Imported> importing_;
   std::future<Corrected> correcting_;
-  double looked_ = 0;
+  double looked_ = 0, last_whole_ = session_clock();
+  bool has_given_up_ = false;
   Look seen_;
   std::vector<std::string> again_;
   std::deque<Arrival> queue_;

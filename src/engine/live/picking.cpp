@@ -54,6 +54,12 @@ void Picking::collect(const Findings& findings) {
     failures_in_a_row_ = picked->is_recorded ? 0 : failures_in_a_row_ + 1;
     if (failure && failures_in_a_row_ == kMostFailures) end_session_with(*failure);
     not_before_ = picked->is_recorded ? 0 : session_clock() + kRespite;
+    const std::vector<std::size_t>& rows = picked->batch.rows;
+    suspects_ =
+        picked->is_recorded ? suspects_ - std::min(suspects_, rows.size()) : std::max(suspects_, rows.size());
+    if (failure && picked->is_recorded)
+      desk_.job.progress().note(
+          formatted("{} has no particles. {}", desk_.ledger.movies()[rows[0]].file.name, problem));
     if (picked->is_recorded) take(picked->batch);
   }
   PickRecipe wanted = wanted_recipe(findings);
@@ -73,12 +79,13 @@ void Picking::start() {
   if (recipe_.diameter == 0 && desk_.tally.accepted < kForDiameter && may_wait) return;
   const Ledger& ledger = desk_.ledger;
   PickBatch batch{.number = next_batch_, .recipe = recipe_, .box = ledger.box_for(recipe_.diameter)};
-  batch.rows = ledger.rows_to_pick(recipe_.hash(), std::max<std::size_t>(kLargest, desk_.job.threads()));
+  batch.rows = ledger.rows_to_pick(recipe_.hash(),
+                                   suspects_ > 0 ? 1 : std::max<std::size_t>(kLargest, desk_.job.threads()));
   if (batch.rows.empty()) return;
   for (const std::size_t row : batch.rows) batch.sources.push_back(ledger.movies()[row].batch);
   ++next_batch_;
   task_ = std::async(std::launch::async, &Batches::pick, &desk_.batches, batch,
-                     select_particles(ledger.micrographs().table, batch.rows));
+                     select_particles(ledger.micrographs().table, batch.rows), failures_in_a_row_ >= 2);
 }
 
 }  // namespace frazil::live

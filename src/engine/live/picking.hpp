@@ -36,6 +36,7 @@ class Picking {
   std::future<Picked> task_;
   PickRecipe recipe_;
   double measured_ = 0, not_before_ = 0;
+  std::size_t suspects_ = 0;  // of a batch that failed; so many go alone
   int next_batch_ = 1, failures_in_a_row_ = 0;
   std::string problem_;
 };

@@ -14,6 +14,7 @@
 #include "formats/fence.hpp"
 #include "formats/file.hpp"
 #include "formats/movie.hpp"
+#include "formats/star.hpp"
 #include "jobs/record.hpp"
 
 namespace frazil::live {
@@ -84,7 +85,7 @@ bool Watcher::list(const std::string& folder, Time now) {
     has_entries = true;
     const fs::path last = next->path().filename();
     const std::string name = folder + last.native();
-    if (last.native().starts_with('.') || files_.contains(name)) continue;
+    if (is_closed_ || last.native().starts_with('.') || files_.contains(name)) continue;
     if (std::error_code gone; next->is_directory(gone)) {
       add_folder(next->path(), name + '/');
     } else if (is_named_like_movie(last, rules_.pattern) || is_named_like_gain(last)) {
@@ -136,6 +137,15 @@ void Watcher::take_gain(const fs::path& file, Entry& entry) {
   }
 }
 
+/// A link such as latest.tif, to a file that has its own turn.
+bool Watcher::is_alias(const fs::path& file) const {
+  std::error_code error;
+  if (!fs::is_symlink(file, error)) return false;
+  const fs::path target = fs::canonical(file, error);
+  const auto folder = real_folders_.find(target.parent_path());
+  return folder != real_folders_.end() && files_.contains(folder->second + target.filename().native());
+}
+
 void Watcher::examine(const std::string& name, Entry& entry, const LookRequest& request, Time now,
                       Look& found) {
   constexpr double kFrameSpread = 0.02, kLastPatience = 10;  // EER movies differ by a few frames; s
@@ -144,7 +154,7 @@ void Watcher::examine(const std::string& name, Entry& entry, const LookRequest& 
   const double patience = last_call_ ? std::min(rules_.patience, kLastPatience) : rules_.patience;
   const bool may_grow = std::chrono::duration<double>(now - entry.changed).count() < patience;
   Arrival arrival{.file = {name, entry.state}};
-  bool is_movie = is_named_like_movie(file.filename(), rules_.pattern);
+  bool is_movie = is_named_like_movie(file.filename(), rules_.pattern) && !is_alias(file);
   try {
     const Shape shape = is_movie ? describe_movie(file).shape : Shape();
     // EPU keeps pictures of the grid and sums of the frames beside the movies. A cube is a map.
@@ -156,6 +166,8 @@ void Watcher::examine(const std::string& name, Entry& entry, const LookRequest& 
     arrival.fault = error.cause();
   }
   entry.is_settled = true;
+  if (!star_can_hold(file.native()))
+    arrival.fault = "has a name that STAR cannot hold, with a line break or both kinds of quote";
   if (is_movie) found.arrivals.push_back(std::move(arrival));
   if (!is_movie && may_be_gain && rules_.gain.empty()) take_gain(file, entry);
 }
@@ -163,16 +175,15 @@ void Watcher::examine(const std::string& name, Entry& entry, const LookRequest& 
 Look Watcher::look(const LookRequest& request, Time now) {
   Look found;
   if (!request.is_last_call) last_call_.reset();
+  if (!last_call_) is_closed_ = false;
   if (request.is_last_call && !last_call_) {
     last_call_ = now;
     folders_.clear();
     for (auto& file : files_) file.second.next_look = {};
   }
   for (const std::string& name : request.again) files_[name] = {.changed = now};
-  if (!last_call_ || !is_closed_) trouble_ = list_changed_folders(now);
-  found.trouble = trouble_;
-  is_closed_ = last_call_ && (found.trouble.empty() ||
-                              std::chrono::duration<double>(now - *last_call_).count() > rules_.patience);
+  found.trouble = list_changed_folders(now);
+  is_closed_ = last_call_ && (is_closed_ || found.trouble.empty());
 
   for (auto place = files_.begin(); place != files_.end();) {
     auto& [name, entry] = *place;
@@ -195,7 +206,7 @@ Look Watcher::look(const LookRequest& request, Time now) {
   std::ranges::stable_sort(found.arrivals, {}, [](const Arrival& one) { return one.file.state.changed; });
   found.gain = gain_;
   found.gain_state = gain_state_;
-  found.is_exhausted = is_closed_ && (found.pending == 0 || !found.trouble.empty());
+  found.is_exhausted = is_closed_ && found.pending == 0;
   return found;
 }
 

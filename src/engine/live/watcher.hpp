@@ -73,6 +73,7 @@ class Watcher {
   bool list(const std::string& folder, Time now);
   void add_folder(const std::filesystem::path& folder, const std::string& name);
   bool follow(const std::filesystem::path& file, Entry& entry, Time now) const;
+  bool is_alias(const std::filesystem::path& file) const;
   void examine(const std::string& name, Entry& entry, const LookRequest& request, Time now, Look& found);
   void take_gain(const std::filesystem::path& file, Entry& entry);
 
@@ -84,7 +85,7 @@ class Watcher {
   std::filesystem::path gain_;
   FileState gain_state_;
   std::optional<Time> last_call_;
-  std::string trouble_;
+
   bool is_closed_ = false;
 };
 
