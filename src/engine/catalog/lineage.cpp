@@ -28,6 +28,8 @@ constexpr std::array kCustoms{
     Custom{"ctf", "curate", "micrographs", "Reject outliers", "auto"},
     Custom{"ctf curate", "pick", "micrographs", "Pick particles"},
     Custom{"pick filter-picks import external", "extract", "picks micrographs", "Extract particles"},
+    Custom{"import external filter-picks", "train-picker", "picks micrographs", "Train a picker"},
+    Custom{"train-picker", "pick", "picker micrographs", "Pick with this picker"},
     Custom{"extract import simulate external join subset downsample remove-duplicates", "classify-2d",
            "particles", "Classify in 2D"},
     Custom{"classify-2d", "select", "particles", "Select classes automatically", "auto"},
@@ -35,6 +37,7 @@ constexpr std::array kCustoms{
     Custom{"select extract import simulate external join subset downsample", "ab-initio", "particles",
            "Make a first map"},
     Custom{"select", "classify-2d", "particles", "Classify again"},
+    Custom{"select", "train-picker", "particles micrographs", "Train a picker"},
     Custom{"ab-initio refine-heterogeneous select extract external align-map refine-ctf polish", "refine",
            "particles map", "Refine"},
     Custom{"ab-initio refine-heterogeneous refine refine-ctf polish", "refine-nonuniform", "particles map",
@@ -50,18 +53,25 @@ constexpr std::array kCustoms{
     Custom{"make-mask", "subtract", "mask particles map", "Subtract this part"},
     Custom{"ab-initio refine refine-nonuniform", "refine-heterogeneous", "particles map",
            "Sort out junk in 3D"},
+    Custom{"refine refine-nonuniform refine-local expand-symmetry", "classify-3d", "particles",
+           "Classify in 3D"},
+    Custom{"refine refine-nonuniform refine-local expand-symmetry", "variability", "particles",
+           "Look for variability"},
+    Custom{"make-mask", "classify-3d", "mask particles", "Classify this part"},
+    Custom{"refine refine-nonuniform variability", "flex", "particles map", "Follow the motion"},
     Custom{"refine refine-nonuniform reconstruct postprocess auto live import", "make-mask", "map",
            "Make a mask"},
     Custom{"refine refine-nonuniform", "extract", "particles micrographs", "Extract again"},
     Custom{"refine refine-nonuniform", "pick", "map micrographs", "Pick with this map"}};
 
-constexpr std::array<std::pair<const char*, const char*>, 8> kStages{
+constexpr std::array<std::pair<const char*, const char*>, 9> kStages{
     {{"Start", "import auto live simulate external"},
      {"Micrographs", "motion ctf curate"},
-     {"Picking", "pick filter-picks extract"},
+     {"Picking", "pick filter-picks train-picker extract"},
      {"2D", "classify-2d select"},
      {"3D", "ab-initio refine refine-nonuniform refine-heterogeneous reconstruct postprocess"},
      {"High resolution", "refine-ctf polish refine-local subtract"},
+     {"Heterogeneity", "classify-3d variability flex"},
      {"Validation", "local-resolution check-hand compare-model resolution-by-count"},
      {"Map tools", "make-mask edit-map align-map compare-maps project-map"}}};
 

@@ -125,7 +125,7 @@ export function ColourBar({ range, label, height }: { range: Extent; label: stri
   );
 }
 
-const LABEL = { fill: "var(--ink)", stroke: "var(--card)", strokeWidth: 3, paintOrder: "stroke" };
+export const LABEL = { fill: "var(--ink)", stroke: "var(--card)", strokeWidth: 3, paintOrder: "stroke" };
 
 export function Rules({
   lines,
@@ -155,7 +155,7 @@ export function Rules({
         />
         <text
           x={(upright ? at : left) + (isAtEnd ? -5 : 5)}
-          y={upright ? top + 14 * (i + 1) : at - 5}
+          y={upright ? top + 14 * (i + 1) : at + (at < top + 16 ? 14 : -5)}
           textAnchor={isAtEnd ? "end" : "start"}
           style={LABEL}
         >
