@@ -37,4 +37,22 @@ Displacement combined(std::span<const Displacement> fields, std::span<const doub
   return sum;
 }
 
+double rms_displacement(std::span<const Displacement> fields, const Volume& map) {
+  double total = 0, weights = 0;
+  for (const Displacement& field : fields) {
+    const std::vector<Displacement::Place> places = field.places(map.box(), map.pixel_size);
+    for (int row = 0; row < square(map.box()); ++row) {
+      const int y = row % map.box(), z = row / map.box();
+      const auto line = field.line(places[y], places[z]);
+      for (int x = 0; x < map.box(); ++x) {
+        const Vec3 move = on_line(line, places[x]);
+        const double weight = square(std::max(0.0F, map(x, y, z)));
+        total += weight * dot(move, move);
+        weights += weight / static_cast<double>(fields.size());
+      }
+    }
+  }
+  return weights > 0 ? std::sqrt(total / weights) : 0;
+}
+
 }  // namespace frazil

@@ -38,4 +38,7 @@ inline Vec3 on_line(const std::array<Vec3, Displacement::kSide>& line, Displacem
 /// Σ amounts[j]·fields[j]
 Displacement combined(std::span<const Displacement> fields, std::span<const double> amounts);
 
+/// In Å, over a map's density, for amounts of unit variance.
+double rms_displacement(std::span<const Displacement> fields, const Volume& map);
+
 }  // namespace frazil

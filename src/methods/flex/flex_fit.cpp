@@ -263,7 +263,8 @@ void FlexFit::place_particles(Pass& pass, bool moves_poses) {
       if (bench.checkpoints.due()) bench.checkpoints.save(pass.state);
     }
   }
-  const PoseOffsets offsets(evenly_sampled(evidence, kPriorSample), diameter);
+  const double motion = landscape_.clear_components() > 0 ? rms_displacement(fields_, pass.judges[0]) : 0;
+  const PoseOffsets offsets(evenly_sampled(evidence, kPriorSample), diameter, motion);
   parallel_for(all.size(), [&](std::size_t i) {
     Pose pose = set_.particles[i].pose;
     offsets.apply(evidence[i], pose, landscape_.coordinates.row(static_cast<int>(i)));

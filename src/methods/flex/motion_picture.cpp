@@ -29,22 +29,4 @@ Volume MotionPicture::frame(int component, double coordinate) const {
       std::span(&map_, 1), combined(std::span(fields_).subspan(component, 1), std::array{coordinate}))[0]);
 }
 
-double MotionPicture::rms_motion() const {
-  double total = 0, weights = 0;
-  for (const Displacement& field : fields_) {
-    const std::vector<Displacement::Place> places = field.places(map_.box(), map_.pixel_size);
-    for (int row = 0; row < square(map_.box()); ++row) {
-      const int y = row % map_.box(), z = row / map_.box();
-      const auto line = field.line(places[y], places[z]);
-      for (int x = 0; x < map_.box(); ++x) {
-        const Vec3 move = on_line(line, places[x]);
-        const double weight = square(std::max(0.0F, map_(x, y, z)));
-        total += weight * dot(move, move);
-        weights += weight / static_cast<double>(fields_.size());
-      }
-    }
-  }
-  return weights > 0 ? std::sqrt(total / weights) : 0;
-}
-
 }  // namespace frazil

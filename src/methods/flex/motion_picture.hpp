@@ -16,7 +16,7 @@ class MotionPicture {
   std::vector<Volume> components() const;
   Volume frame(int component, double coordinate) const;
   /// In Å, over the density and the particles.
-  double rms_motion() const;
+  double rms_motion() const { return rms_displacement(fields_, map_); }
 
  private:
   const std::vector<Displacement>& fields_;

@@ -29,10 +29,17 @@ void add_pose_slices(SliceBasis& basis, const PosedBatch& batch, Backend& backen
   }
 }
 
-PoseOffsets::PoseOffsets(std::span<const LatentEvidence> sample, double diameter)
+PoseOffsets::PoseOffsets(std::span<const LatentEvidence> sample, double diameter, double motion)
     : diameter_(diameter), deviations_(sample[0].pull.rows(), 1) {
   constexpr int kRounds = 20;
   const int first = sample[0].pull.rows() - kPoseOffsets;
+  // Poses that were fitted to these very images seem better than noise allows, and so hide how far they are
+  // out.
+  constexpr double kFitted = 0.9, kTight = 1e-3;
+  std::fill(deviations_.begin() + first, deviations_.end(), kTight);
+  const Matrix pulls = excess_spread(sample, axes());
+  const bool were_fitted = (pulls(first + 3, first + 3) + pulls(first + 4, first + 4)) / 2 < kFitted;
+  std::ranges::fill(deviations_, 1);
   for (int round = 0; round < kRounds; ++round) {
     const Matrix excess = excess_spread(sample, axes());
     for (const auto& [begin, end] : {std::pair(first, first + 3), {first + 3, first + kPoseOffsets}}) {
@@ -41,6 +48,8 @@ PoseOffsets::PoseOffsets(std::span<const LatentEvidence> sample, double diameter
       for (int j = begin; j < end; ++j) deviations_[j] *= std::sqrt(mean);
     }
   }
+  for (int part = 0; part < kPoseOffsets && were_fitted; ++part)
+    deviations_[first + part] = std::max(deviations_[first + part], part < 3 ? motion : motion / 2);
 }
 
 void PoseOffsets::apply(const LatentEvidence& image, Pose& pose, std::span<double> coordinates) const {

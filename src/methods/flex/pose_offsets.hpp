@@ -17,7 +17,8 @@ class PoseOffsets {
  public:
   /// Learns how far the poses are out from a sample. If they are as good as the images can tell, they will
   /// stay.
-  PoseOffsets(std::span<const LatentEvidence> sample, double diameter);
+  /// `motion` is the RMS displacement in Å, some of which a refinement will have put into the poses.
+  PoseOffsets(std::span<const LatentEvidence> sample, double diameter, double motion);
 
   /// Moves the pose, and writes the other coordinates.
   void apply(const LatentEvidence& image, Pose& pose, std::span<double> coordinates) const;
