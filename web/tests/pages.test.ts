@@ -118,9 +118,15 @@ describe.skipIf(!CHROMIUM)("the app", () => {
 
   test("manages users, sharing, tokens and folders, and shows the queue and the host", async () => {
     const project = await newProject("Shared");
+    // What is typed before the list has come must stay.
+    let release = () => {};
+    const typed = new Promise<void>((resolve) => (release = resolve));
+    await page.route("**/api/v1/users", (route) => typed.then(() => route.continue()), { times: 1 });
     await open("/users");
     await fill(page, "Name", "guest");
     await fill(page, "Password", PASSWORD);
+    release();
+    await page.getByRole("cell", { name: "admin", exact: true }).waitFor();
     await press(page, "Add");
     await page.getByRole("cell", { name: "guest", exact: true }).waitFor();
     await inspect(page, "users");

@@ -43,7 +43,7 @@ function Tokens() {
           <Copyable text={create.data.secret} label="the token" />
         </Notice>
       )}
-      <Form key={tokens.length} action={create} submit="Make a token">
+      <Form clears action={create} submit="Make a token">
         <div className="pair">
           <TextField label="What it is for" name="name" required maxLength={100} />
           <SelectField label="Holds for" name="days" defaultValue={90}>

@@ -108,7 +108,7 @@ function Folders() {
         ))}
       </Table>
       <Problem error={remove.error} />
-      <Form key={known?.length} action={add} submit="Allow" disabled={!known}>
+      <Form clears action={add} submit="Allow" disabled={!known}>
         <TextField label="Another folder" name="folder" placeholder="/data/microscope" required />
       </Form>
     </Panel>

@@ -70,7 +70,7 @@ export function Users() {
           </Await>
         </div>
         <Panel title="Add a user">
-          <Form key={users.data?.length} action={add} submit="Add">
+          <Form clears action={add} submit="Add">
             <NameField />
             <NewPasswordField />
             <Checkbox label="Make them an administrator" name="admin" />

@@ -163,7 +163,7 @@ export function Copyable({ text, label }: { text: string; label: string }) {
 
 export type Fields = Record<string, string | undefined>;
 export interface Action<Given> {
-  mutate: (given: Given) => void;
+  mutate: (given: Given, options?: { onSuccess: () => void }) => void;
   isPending: boolean;
   error: Error | null;
 }
@@ -174,20 +174,27 @@ export function Form({
   submit,
   danger = false,
   disabled = false,
+  clears = false,
   children,
 }: {
   action: Action<Fields>;
   submit: string;
+  /** Its fields start afresh once the action has succeeded. */
+  clears?: boolean;
   danger?: boolean;
   disabled?: boolean;
   children?: ReactNode;
 }) {
+  const [round, setRound] = useState(0);
   return (
     <form
+      key={round}
       className="stack"
       onSubmit={(event) => {
         event.preventDefault();
-        action.mutate(Object.fromEntries(new FormData(event.currentTarget)) as Fields);
+        action.mutate(Object.fromEntries(new FormData(event.currentTarget)) as Fields, {
+          onSuccess: () => setRound(round + Number(clears)),
+        });
       }}
     >
       {children}
