@@ -9,15 +9,17 @@ unexport CMAKE_PREFIX_PATH PYTHONHOME PYTHONPATH
 export PYTHONNOUSERSITE := 1
 
 JOBS ?= $(shell env -u OMP_NUM_THREADS nproc)
+PREFIX ?= $(HOME)/.local
 WERROR ?= OFF
 CUDA11 ?= OFF
 $(if $(filter ON OFF,$(CUDA11)),,$(error CUDA11 is '$(CUDA11)', and must be ON or OFF))
 PARTS = env node cuda-12.9 $(if $(filter ON,$(CUDA11)),$(if $(NVCC11),,cuda-11.8) $(if $(NVCC11_HOST),,gcc-11))
 OPTIONS = --log-level=WARNING -DFRAZIL_CUDA_ARCHITECTURES='$(FRAZIL_CUDA_ARCHITECTURES)'
 OPTIONS += -DFRAZIL_CUDA11=$(CUDA11) -DFRAZIL_NVCC11='$(NVCC11)' -DFRAZIL_NVCC11_HOST='$(NVCC11_HOST)'
+BUNDLE = --log-level=WARNING -DBUILD=build/release -DTOOLCHAIN=.toolchain/env
 SOURCES = $(shell find src tests bench -name '*.cpp' -o -name '*.hpp' -o -name '*.cu' -o -name '*.cuh')
 
-.PHONY: all toolchain configure demo test test-full gpu-check bench docs format lint clean
+.PHONY: all toolchain configure install package demo test test-full gpu-check bench docs format lint clean
 .NOTPARALLEL:
 
 all: configure
@@ -29,6 +31,15 @@ toolchain:
 
 configure: toolchain
 	@cmake --preset release $(OPTIONS) -DCMAKE_COMPILE_WARNING_AS_ERROR=$(WERROR) >/dev/null
+
+install: all
+	@cmake $(BUNDLE) -DPREFIX="$(DESTDIR)$(patsubst ~/%,$(HOME)/%,$(PREFIX))" -P cmake/install.cmake
+
+# Other machines have other GPUs and drivers.
+package: FRAZIL_CUDA_ARCHITECTURES =
+package: CUDA11 = ON
+package: all
+	@cmake $(BUNDLE) -DOUT=dist -P cmake/package.cmake
 
 demo: all
 	bin/frazil demo --out demo
@@ -51,7 +62,7 @@ test-full: all
 gpu-check: FRAZIL_CUDA_ARCHITECTURES =
 gpu-check: all
 	@cmake --build --preset release -j $(JOBS) --target compute_tests
-	@cmake --log-level=WARNING -DBUILD=build/release -DTOOLCHAIN=.toolchain/env -P cmake/gpu_check.cmake
+	@cmake $(BUNDLE) -P cmake/gpu_check.cmake
 	@echo "Packed build/release/frazil-gpu-check.tar.xz. On a machine with a GPU, unpack it and start frazil-gpu-check/run."
 	@if [ -e /dev/nvidiactl ] || [ -e /dev/dxg ]; then \
 	  build/release/frazil-gpu-check/run --out build/frazil-gpu-check.txt $(ARGS); fi
@@ -79,4 +90,4 @@ lint: configure
 	python scripts/tidy.py --jobs $(JOBS) $(ARGS)
 
 clean:
-	rm -rf bin build demo
+	rm -rf bin build demo dist

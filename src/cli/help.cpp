@@ -3,81 +3,13 @@
 #include <algorithm>
 #include <sstream>
 
-#include "cli/job_command.hpp"
 #include "cli/terminal.hpp"
-#include "jobs/text.hpp"
+#include "cli/topic.hpp"
 
 namespace frazil {
 namespace {
 
 constexpr std::size_t kWidth = 100, kIndent = 30;
-constexpr const char* kSourceNote =
-    "A SOURCE is a file, a finished job's folder, or FOLDER.OUTPUT to name one of that job's outputs.";
-
-struct Entry {
-  std::string term, meaning;
-};
-
-struct Section {
-  std::string title;
-  std::vector<Entry> entries;
-};
-
-/// What is said of one job or command, before it is laid out for a terminal or as Markdown.
-struct Topic {
-  std::string name, summary, description, usage, example;
-  std::vector<Section> sections;
-};
-
-Section parameter_section(const std::string& title, std::span<const Parameter> parameters) {
-  Section section{title, {}};
-  for (const Parameter& parameter : parameters) {
-    const std::string value = parameter.name == "out" ? "DIR" : placeholder(parameter);
-    std::vector<std::string> notes{parameter.unit, range_text(parameter), default_text(parameter)};
-    if (!parameter.required && !notes.back().empty()) notes.back().insert(0, "default: ");
-    std::erase(notes, "");
-    section.entries.push_back({"--" + parameter.name + (value.empty() ? "" : " " + value),
-                               parameter.help + (notes.empty() ? "" : " (" + join(notes, "; ") + ")")});
-  }
-  return section;
-}
-
-Section common_section() {
-  return parameter_section("Flags of every job", flags_of_every_job());
-}
-
-Topic topic_of(const JobType& type) {
-  std::string usage = "frazil " + type.name;
-  Section inputs{"Inputs", {}}, outputs{"Outputs", {}};
-  for (const Input& input : type.inputs) {
-    const std::string term =
-        "--" + input.name + (input.repeatable || input.takes_files ? " SOURCE..." : " SOURCE");
-    inputs.entries.push_back({term, input.help + (input.optional ? "" : " (required)")});
-    if (!input.optional) usage += " " + term;
-  }
-  for (const Parameter& parameter : type.parameters) {
-    if (parameter.required) usage += " --" + parameter.name + " " + placeholder(parameter);
-  }
-  for (const Output& output : type.outputs) outputs.entries.push_back({output.file, output.help});
-  return {type.name,
-          type.summary,
-          type.description,
-          usage + " --out DIR [FLAGS]",
-          type.example.empty() ? "" : "frazil " + type.name + " " + type.example,
-          {inputs, parameter_section("Parameters", type.parameters), outputs}};
-}
-
-Topic topic_of(const Command& command) {
-  std::vector<std::string> usage{"frazil", command.name, command.operand,
-                                 command.flags.empty() ? "" : "[FLAGS]"};
-  std::erase(usage, "");
-  return {command.name,
-          command.summary,
-          command.description,
-          join(usage, " "),
-          "",
-          {parameter_section("Flags", command.flags)}};
-}
 
 std::string plain(const Section& section, std::size_t indent = kIndent) {
   if (section.entries.empty()) return "";
@@ -167,12 +99,10 @@ std::string help_text(const Command& command) {
 
 std::string reference_page(std::span<const JobType> types, std::span<const Command> other_commands) {
   std::string index = "\n| Name | Purpose |\n|---|---|\n", body;
-  const auto add = [&](const Topic& topic) {
+  for (const Topic& topic : all_topics(types, other_commands)) {
     index += "| [`" + topic.name + "`](#" + topic.name + ") | " + table_cell(topic.summary) + " |\n";
     body += markdown(topic);
-  };
-  for (const JobType& type : types) add(topic_of(type));
-  for (const Command& command : other_commands) add(topic_of(command));
+  }
   return "# Jobs and commands\n\n<!-- Generated from the declarations by `make docs`. -->\n\n" +
          std::string(kSourceNote) +
          "\n[Running jobs](running.md) describes a job's folder, resuming and exit statuses.\n" + index +

@@ -7,6 +7,7 @@
 #include "cli/flags.hpp"
 #include "cli/help.hpp"
 #include "cli/job_command.hpp"
+#include "cli/shell_help.hpp"
 #include "cli/terminal.hpp"
 #include "core/error.hpp"
 #include "engine/queue/helpers.hpp"
@@ -60,6 +61,9 @@ int dispatch(std::span<const JobType> types, std::span<const Command> others,
   if (words[0] == "help" || is_help_flag(words[0])) {
     if (words.size() == 1 || is_help_flag(words[1])) return print(overview(types, others));
     if (words[1] == "--markdown") return print(reference_page(types, others));
+    if (words[1] == "--man") return print(manual_page(types, others));
+    if (words[1] == "--bash") return print(bash_completions(types, others));
+    if (words[1] == "--fish") return print(fish_completions(types, others));
     words = {words[1], "--help"};
   }
 

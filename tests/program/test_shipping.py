@@ -2,6 +2,7 @@
 
 import re
 import subprocess
+import sys
 
 import pytest
 from conftest import REPOSITORY, Frazil
@@ -30,6 +31,85 @@ def test_the_program_holds_no_ptx_and_nothing_of_the_test_only_driver(program):
 def test_only_the_program_is_installed(build, tmp_path):
     output_of("cmake", "--install", build, "--prefix", tmp_path)
     assert [file for file in tmp_path.rglob("*") if file.is_file()] == [tmp_path / "bin/frazil"]
+
+
+@pytest.fixture(scope="module")
+def unpacked(build, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("dist")
+    places = (f"-DBUILD={build}", f"-DTOOLCHAIN={REPOSITORY / '.toolchain/env'}", f"-DOUT={folder}")
+    output_of("cmake", *places, "-P", REPOSITORY / "cmake/package.cmake")
+    (tarball,) = folder.glob("*.tar.gz")
+    assert re.fullmatch(r"frazil-[\d.]+-linux-x86_64\.tar\.gz", tarball.name)
+    assert tarball.stat().st_size < 60e6
+    output_of("tar", "-xf", tarball, "-C", folder)
+    return (folder / tarball.name.removesuffix(".tar.gz")).rename(folder / "moved here")
+
+
+@pytest.mark.unsanitized
+def test_the_package_needs_only_an_old_c_library(unpacked, tmp_path):
+    program = unpacked / "bin/frazil"
+    libraries = re.findall(r"(\S+) => (.*)", output_of("ldd", program))
+    outside = {name.split(".")[0] for name, place in libraries if not place.startswith(str(unpacked))}
+    assert outside <= {"libc", "libm", "libdl", "librt", "libpthread"}
+    symbols = output_of(
+        REPOSITORY / ".toolchain/env/bin/x86_64-conda-linux-gnu-objdump",
+        "-T",
+        program,
+        *(unpacked / "lib/frazil").iterdir(),
+    )
+    assert max(map(int, re.findall(r"GLIBC_2\.(\d+)", symbols))) <= 17
+    assert "libtiff" in (unpacked / "share/doc/frazil/NOTICES").read_text(encoding="utf-8")
+    with Frazil("/usr/bin/env", tmp_path) as bare:
+        bare("-i", program, "simulate", "--count", 20, "--box", 32, "--pixel-size", 8, "--out", "sim")
+        assert bare.results("sim")["particles"] == 20
+
+
+@pytest.mark.full
+@pytest.mark.unsanitized
+def test_the_package_runs_the_demo_with_an_empty_environment(unpacked, tmp_path):
+    with Frazil("/usr/bin/env", tmp_path) as bare:
+        bare("-i", unpacked / "bin/frazil", "demo", "--out", "demo")
+        assert bare.results("demo/auto")["resolution"] < 10
+
+
+@pytest.mark.unsanitized
+def test_the_wheel_holds_the_client(unpacked):
+    (wheel,) = unpacked.parent.glob("frazil-*-py3-none-any.whl")
+    script = (
+        "import sys; sys.path.insert(0, sys.argv[1]); import frazil; print(frazil.Client and frazil.__file__)"
+    )
+    assert output_of(sys.executable, "-I", "-c", script, wheel).startswith(str(wheel))
+
+
+@pytest.mark.unsanitized
+def test_bash_completes_jobs_flags_and_choices(unpacked):
+    def offers(*words):
+        script = 'source "$0"; COMP_WORDS=(frazil "$@"); COMP_CWORD=$#; _frazil; echo "${COMPREPLY[@]}"'
+        return output_of(
+            "bash", "-c", script, unpacked / "share/bash-completion/completions/frazil", *words
+        ).split()
+
+    assert offers("classify") == ["classify-2d", "classify-3d"]
+    assert offers("refine", "--sy") == ["--symmetry"]
+    assert offers("refine", "--thr") == ["--threads"]
+    assert offers("init", "--") == ["--help"]
+    assert offers("simulate", "--kind", "m") == ["micrographs", "movies"]
+    assert offers("refine", "--map", "") == []  # Bash then offers files.
+
+
+def test_the_manual_page_has_every_job_and_no_stray_command(frazil):
+    page = frazil("help", "--man").stdout
+    names = re.findall(r"^## (\S+)$", frazil("help", "--markdown").stdout, re.MULTILINE)
+    assert re.findall(r"^\.SS \\&(\S+)$", page.replace("\\-", "-"), re.MULTILINE) == names
+    assert set(re.findall(r"^[.']\S*", page, re.MULTILINE)) == {
+        '.\\"',
+        ".TH",
+        ".SH",
+        ".SS",
+        ".PP",
+        ".TP",
+        ".B",
+    }
 
 
 def test_no_kernel_spills_registers(build):
