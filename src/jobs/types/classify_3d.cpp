@@ -9,7 +9,6 @@
 #include "jobs/variability/fixed_pose_inputs.hpp"
 #include "methods/variability/components.hpp"
 #include "methods/variability/fixed_pose_classes.hpp"
-#include "methods/variability/k_means.hpp"
 
 namespace frazil {
 namespace {
@@ -52,10 +51,7 @@ void run(Job& job) {
   consensus.make(state);
   PosedImages images(*bench, set, consensus.noise(), settings.frequency, settings.image_room);
   search.run(images, state);
-  if (!classes.has_started()) {
-    const Matrix points = search.landscape().in_noise_units();
-    classes.start(nearest_centres(points, k_means(points, count, job.seed()).centres));
-  }
+  if (!classes.has_started()) classes.start(search.landscape().clusters(count, job.seed()));
   classes.run(images, job.parameters().integer("iterations") + 1, state);
   classes.assign(images, state);
 

@@ -12,7 +12,6 @@
 #include "methods/heterogeneous/map_classes.hpp"
 #include "methods/maps/sections.hpp"
 #include "methods/variability/differences.hpp"
-#include "methods/variability/k_means.hpp"
 
 namespace frazil {
 namespace {
@@ -142,8 +141,7 @@ std::vector<Output> landscape_outputs() {
 }
 
 std::vector<int> choose_clusters(const Job& job, const Landscape& landscape) {
-  const Matrix points = landscape.in_noise_units();
-  return nearest_centres(points, k_means(points, job.parameters().integer("clusters"), job.seed()).centres);
+  return landscape.clusters(job.parameters().integer("clusters"), job.seed());
 }
 
 LandscapeMaps linear_maps(const Consensus& consensus, const ComponentSearch& search) {

@@ -70,7 +70,7 @@ struct FlexFit::Pass {
 
   // In a map of its own half set, a particle would find its noise, and stay where it was when that went in.
   void prepare(const std::array<Volume, 2>& maps, std::span<const Displacement> fields, double diameter) {
-    const Spectrum mean = fft(weighted_sum(maps, std::array{0.5, 0.5}));
+    const Spectrum mean = fft(mean_of_maps(maps));
     const EnvelopeSettings envelope{.threshold = 0.15, .diameter = diameter};
     density = automatic_mask(mean, {envelope, 2, 6}).mask;
     const Volume mask = automatic_mask(mean, {envelope, 8, 8}).mask;
@@ -210,7 +210,7 @@ void FlexFit::improve_model(const Pass& pass, const Tally& tally) {
   const auto change_of = [&](std::size_t index) {
     return pass.filter(spline_sharpened(tally.residuals[index]));
   };
-  const Volume mean = weighted_sum(pass.judges, std::array{0.5, 0.5});
+  const Volume mean = mean_of_maps(pass.judges);
   const ElasticNetwork network(map_gradient(filtered_difference(mean, roots, pass.outline)), pass.density,
                                fields_[0].spacing);
   parallel_for(fields_.size(), [&](std::size_t j) {

@@ -7,6 +7,7 @@
 #include "core/random.hpp"
 #include "methods/maps/resample.hpp"
 #include "methods/variability/differences.hpp"
+#include "methods/variability/k_means.hpp"
 
 namespace frazil {
 namespace {
@@ -66,6 +67,11 @@ Matrix Landscape::in_noise_units() const {
   return coordinates * diagonal_matrix(units);
 }
 
+std::vector<int> Landscape::clusters(int count, std::uint64_t seed) const {
+  const Matrix points = in_noise_units();
+  return nearest_centres(points, k_means(points, count, seed).centres);
+}
+
 void ComponentSearch::run(PosedImages& images, const Checkpoints::Transfer& state) {
   if (!landscape_.strengths.empty()) return;
   const FixedPoseSettings& settings = consensus_.settings();
@@ -74,7 +80,7 @@ void ComponentSearch::run(PosedImages& images, const Checkpoints::Transfer& stat
     PosedImages coarse(consensus_.bench(), consensus_.set(), consensus_.noise(), frequency,
                        settings.image_room);
     const Stage stage(consensus_, frequency, kCoarseSample, coarse, state);
-    if (steps_ == 0) start(stage.grid);
+    if (steps_ == 0) start(stage);
     take_steps(stage, kCoarseSteps);
   }
   const Stage stage(consensus_, settings.frequency, consensus_.set().particles.size(), images, state);
@@ -88,15 +94,15 @@ void ComponentSearch::run(PosedImages& images, const Checkpoints::Transfer& stat
   consensus_.bench().checkpoints.save(state);
 }
 
-void ComponentSearch::start(const FourierGrid& grid) {
+void ComponentSearch::start(const Stage& stage) {
   constexpr std::uint64_t kStartStream = 77;
   Random random({consensus_.bench().seed, kStartStream});
-  const Volume mask = consensus_.mask(grid);
+  const FourierGrid& grid = stage.grid;
   for (int j = 0; j < count_; ++j) {
     Volume noise(grid.shape, grid.pixel_size);
     std::ranges::generate(noise, [&] { return static_cast<float>(random.uniform(-1, 1)); });
     halves_[1].push_back(
-        filtered_difference(noise, at_least_open(ShellCurve(shell_count(grid.shape.nx)), grid), mask));
+        filtered_difference(noise, at_least_open(ShellCurve(shell_count(grid.shape.nx)), grid), stage.mask));
   }
   halves_[0] = halves_[1];
 }
@@ -121,8 +127,7 @@ Volume ComponentSearch::next_map(const Stage& stage, const Volume& last, Accumul
   }
   ShellCurve gains = smooth_fsc(quarters[0], quarters[1], stage.mask);
   for (double& gain : gains) gain *= 2 / (1 + gain);
-  return filtered_difference(weighted_sum(quarters, std::array{0.5, 0.5}),
-                             at_least_open(std::move(gains), stage.grid), stage.mask);
+  return filtered_difference(mean_of_maps(quarters), at_least_open(std::move(gains), stage.grid), stage.mask);
 }
 
 ComponentSearch::Basis ComponentSearch::on_device(const Stage& stage, int half) const {
@@ -209,8 +214,7 @@ void ComponentSearch::embed(const Stage& stage) {
 
 std::vector<Volume> ComponentSearch::maps() const {
   std::vector<Volume> maps;
-  for (int j = 0; j < count_; ++j)
-    maps.push_back(weighted_sum(std::array{halves_[0][j], halves_[1][j]}, std::array{0.5, 0.5}));
+  for (int j = 0; j < count_; ++j) maps.push_back(mean_of_maps(std::array{halves_[0][j], halves_[1][j]}));
   return maps;
 }
 

@@ -18,6 +18,8 @@ struct Landscape {
   Landscape leading(int count) const;
   /// In units of the noise, in which distances tell how well two images can be told apart.
   Matrix in_noise_units() const;
+  /// Each particle's, by k-means in those units.
+  std::vector<int> clusters(int count, std::uint64_t seed) const;
 
   void transfer(Archive& archive) { archive(coordinates, strengths, scales); }
 };
@@ -46,7 +48,7 @@ class ComponentSearch {
   struct Stage;
   using Basis = std::vector<std::unique_ptr<Reference>>;
 
-  void start(const FourierGrid& grid);
+  void start(const Stage& stage);
   void take_steps(const Stage& stage, int until);
   void step(const Stage& stage, int half);
   void embed(const Stage& stage);

@@ -48,7 +48,7 @@ double posed_frequency(const Workbench& bench, const ParticleSet& set, double di
   const auto [a, b] = sample_half_maps(bench, set, kSample, grid);
   MaskSettings round;
   round.envelope.diameter = diameter;
-  const Volume mask = automatic_mask(weighted_sum(std::array{a, b}, std::array{0.5, 0.5}), round).mask;
+  const Volume mask = automatic_mask(mean_of_maps(std::array{a, b}), round).mask;
   return std::min(limit, crossing_shell(smooth_fsc(a, b, mask)) / space.extent());
 }
 
@@ -113,7 +113,7 @@ Volume Consensus::half_map(int half, const FourierGrid& grid) const {
 }
 
 Volume Consensus::mean_map(const FourierGrid& grid) const {
-  return fourier_resize(weighted_sum(maps_, std::array{0.5, 0.5}), grid.shape.nx);
+  return fourier_resize(mean_of_maps(maps_), grid.shape.nx);
 }
 
 Volume Consensus::smooth_map() const {

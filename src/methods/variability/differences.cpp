@@ -25,6 +25,10 @@ Volume weighted_sum(std::span<const Volume> maps, std::span<const double> weight
   return sum;
 }
 
+Volume mean_of_maps(const std::array<Volume, 2>& maps) {
+  return weighted_sum(maps, std::array{0.5, 0.5});
+}
+
 std::vector<Volume> mixed_maps(std::span<const Volume> maps, const Matrix& mixing) {
   const Matrix rows = transposed(mixing);
   std::vector<Volume> mixed(rows.rows());

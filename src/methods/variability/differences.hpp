@@ -12,6 +12,7 @@ namespace frazil {
 
 void add_map(Volume& map, const Volume& other, double factor = 1);
 Volume weighted_sum(std::span<const Volume> maps, std::span<const double> weights);
+Volume mean_of_maps(const std::array<Volume, 2>& maps);
 /// Map j of the result is Σ maps[i]·mixing(i, j).
 std::vector<Volume> mixed_maps(std::span<const Volume> maps, const Matrix& mixing);
 
