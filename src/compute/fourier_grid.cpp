@@ -39,7 +39,8 @@ SlicePlane slice_plane(const FourierGrid& grid, const Pose& pose, const Mat2& m)
   SlicePlane plane{.origin_x = static_cast<float>(pose.origin.x),
                    .origin_y = static_cast<float>(pose.origin.y),
                    .row_stride = stored.nx,
-                   .section_stride = stored.nx * stored.ny};
+                   .section_stride = stored.nx * stored.ny,
+                   .planar = grid.planar()};
   for (int axis = 0; axis < (grid.planar() ? 2 : 3); ++axis) {
     const Vec3 row = grid.voxels_per_frequency() * to_map.rows[axis];
     require(std::isfinite(dot(row, row)), "a finite rotation");

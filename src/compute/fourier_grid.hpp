@@ -15,6 +15,7 @@ struct SlicePlane {
   std::array<std::array<float, 3>, 3> to_voxels{};  ///< from (kx, ky, kz), by rows
   float origin_x = 0, origin_y = 0;                 ///< Å
   int row_stride = 0, section_stride = 0;           ///< in voxels
+  bool planar = false;                              ///< as the grid is
 };
 
 /// A voxel of an accumulator, as wide as the narrowest vector. Checkpoints hold these, whatever the device.

@@ -1,72 +1,164 @@
+// A slice is a thin sheet, so one after another they would each fetch their voxels from memory anew. Instead
+// the slices of a batch are cut into short runs, and the runs are sorted by where they fall.
 #include "compute/cpu/insertion.hpp"
 
 #include <algorithm>
+#include <bit>
+#include <numeric>
 
 #include "compute/cpu/accumulator.hpp"
+#include "compute/cpu/kernels/insertion.hpp"
+#include "compute/cpu/scratch.hpp"
 #include "compute/parallel.hpp"
 
 namespace frazil::cpu {
 namespace {
 
+using Row = std::array<float, 3>;
+
+float dot(const Row& a, const Row& b) {
+  return a[0] * b[0] + a[1] * b[1] + a[2] * b[2];
+}
+
+/// All of a run's frequencies lie within `slack` of the line from centre − half to centre + half.
+struct RunBounds {
+  RunBounds(const Frequencies& k, int first) {
+    const auto at = [&](int i) { return Vec3{k.kx[first + i], k.ky[first + i], k.kz[first + i]}; };
+    const Vec3 middle = 0.5 * (at(0) + at(PixelRun::kLength - 1)), along = middle - at(0);
+    double farthest = 0;
+    for (int i = 0; i < PixelRun::kLength; ++i) {
+      const Vec3 offset = at(i) - middle;
+      const Vec3 off_line =
+          offset - std::clamp(dot(offset, along) / (dot(along, along) + 1e-30), -1.0, 1.0) * along;
+      farthest = std::max(farthest, dot(off_line, off_line));
+    }
+    centre = {static_cast<float>(middle.x), static_cast<float>(middle.y), static_cast<float>(middle.z)};
+    half = {static_cast<float>(along.x), static_cast<float>(along.y), static_cast<float>(along.z)};
+    slack = static_cast<float>(std::sqrt(farthest));
+  }
+
+  Row centre{}, half{};
+  float slack = 0;
+};
+
+/// Cubes of a grid, numbered along a Z-order curve, so that near ones come close together at every scale.
+class Tiles {
+ public:
+  explicit Tiles(const FourierGrid& grid) : radius_(static_cast<float>(grid.radius())) {
+    constexpr int kLeastEdge = 16, kMostAcross = 32;
+    const int width = 2 * grid.radius() + 1, edge = std::max(kLeastEdge, width / kMostAcross + 1);
+    const unsigned across = grid.planar() ? 1 : std::bit_ceil(unsigned(width / edge + 1));
+    per_voxel_ = grid.planar() ? 0 : 1 / static_cast<float>(edge);
+    spread_bits_.resize(across);
+    for (unsigned i = 1; i < across; ++i) spread_bits_[i] = spread_bits_[i / 2] * 8 + i % 2;
+  }
+
+  std::size_t count() const { return 7 * spread_bits_.back() + 1; }
+  /// For x >= 0.
+  std::uint32_t at(float x, float y, float z) const {
+    return along(x) + 2 * along(y + radius_) + 4 * along(z + radius_);
+  }
+
+ private:
+  std::uint32_t along(float voxels) const { return spread_bits_[static_cast<int>(voxels * per_voxel_)]; }
+
+  float radius_, per_voxel_;
+  std::vector<std::uint32_t> spread_bits_;
+};
+
 /// All that goes into one accumulator.
 struct Delivery {
   CpuAccumulator* accumulator = nullptr;
   Frequencies pixels;
-  std::vector<const Placement*> placements;
-  std::vector<SlicePlane> planes;
+  std::vector<Insertion> insertions;
 };
 
-struct Slab {
+struct Task {
   const Delivery* delivery = nullptr;
-  int z_begin = 0, z_end = 0;
+  Slab slab;
 };
 
-/// The sections that a sample of the pixels fall in, sorted. Views are often far from uniform.
-std::vector<int> sampled_sections(const Delivery& delivery, std::size_t samples) {
+/// How many of a sample of the pixels fall in each section and those before. Views are often far from
+/// uniform.
+std::vector<std::size_t> sampled_sections(const Delivery& delivery, std::size_t samples) {
   constexpr std::size_t kStride = 7919;  // A prime, so that it visits pixels of all shells.
   const Frequencies& k = delivery.pixels;
-  std::vector<int> sections;
+  const int radius = delivery.accumulator->grid().radius();
+  std::vector<std::size_t> counts(2 * radius + 1);
   for (std::size_t i = 0; i < samples; ++i) {
-    const auto& [x, y, z] = delivery.planes[i * delivery.planes.size() / samples].to_voxels;
+    const auto& [x, y, z] = delivery.insertions[i * delivery.insertions.size() / samples].plane.to_voxels;
     const std::size_t pixel = i * kStride % k.count;
-    const float side = x[0] * k.kx[pixel] + x[1] * k.ky[pixel],
-                height = z[0] * k.kx[pixel] + z[1] * k.ky[pixel];
-    sections.push_back(static_cast<int>(std::lround(side < 0 ? -height : height)));
+    const Row point{k.kx[pixel], k.ky[pixel], 0};
+    ++counts[static_cast<int>(static_cast<float>(radius) + 0.5F +
+                              (dot(x, point) < 0 ? -dot(z, point) : dot(z, point)))];
   }
-  std::ranges::sort(sections);
-  return sections;
+  std::partial_sum(counts.begin(), counts.end(), counts.begin());
+  return counts;
 }
 
 /// Cuts an accumulator into slabs of equal work.
-void add_slabs(const Delivery& delivery, std::size_t count, std::vector<Slab>& slabs) {
-  const FourierGrid& grid = delivery.accumulator->grid();
-  if (grid.planar()) {
-    slabs.push_back({&delivery, 0, 1});
-    return;
-  }
+void add_tasks(const Delivery& delivery, std::size_t count, std::vector<Task>& tasks) {
   constexpr std::size_t kSamplesPerSlab = 1024;
-  const std::vector<int> sections = sampled_sections(delivery, count * kSamplesPerSlab);
+  const FourierGrid& grid = delivery.accumulator->grid();
   int begin = -grid.radius();
-  for (std::size_t i = 1; i <= count; ++i) {
-    const int end = i < count ? sections[i * kSamplesPerSlab] : grid.radius() + 1;
-    if (end > begin) slabs.push_back({&delivery, begin, end});
-    begin = end;
-  }
-}
-
-void fill_slab(const CpuBatch& batch, const Slab& slab) {
-  const auto& [accumulator, all, placements, planes] = *slab.delivery;
-  for (int first = 0; first < all.count; first += Frequencies::kInCache) {
-    const Frequencies some = all.some_from(first);
-    for (std::size_t i = 0; i < planes.size(); ++i) {
-      const Placement& placement = *placements[i];
-      const auto [re, im, weight] = batch.slice(placement.image);
-      const double factor = placement.weight * placement.scale;
-      insert_slice(accumulator->origin(), planes[i], some, {re + first, im + first, weight + first},
-                   {static_cast<float>(factor), static_cast<float>(factor * placement.scale), slab.z_begin,
-                    slab.z_end});
+  if (!grid.planar() && count > 1) {
+    const std::vector<std::size_t> reached = sampled_sections(delivery, count * kSamplesPerSlab);
+    for (std::size_t i = 1; i < count; ++i) {
+      const int end =
+          static_cast<int>(std::ranges::lower_bound(reached, i * kSamplesPerSlab) - reached.begin()) -
+          grid.radius();
+      if (end > begin) tasks.push_back({&delivery, {begin, end}});
+      begin = end;
     }
   }
+  tasks.push_back({&delivery, {begin, grid.radius() + 1}});
+}
+
+struct PlacedRun {
+  PixelRun run;
+  std::uint32_t tile;
+};
+
+/// Appends the runs of one slice that may reach the slab, and returns the new end.
+PlacedRun* place_runs(const SlicePlane& plane, int index, std::span<const RunBounds> bounds, Slab slab,
+                      const Tiles& tiles, PlacedRun* out) {
+  const auto [x, y, z] = plane.to_voxels;
+  const float stretch = std::sqrt(std::max(dot(x, x), dot(z, z)));
+  // A pixel reaches the section above it too, and rounding gets half a section.
+  const float middle = static_cast<float>(slab.begin + slab.end - 1) / 2,
+              depth = static_cast<float>(slab.end - slab.begin + 2) / 2;
+  for (int i = 0; i < std::ssize(bounds); ++i) {
+    const auto& [centre, half, slack] = bounds[i];
+    const float across = dot(x, centre), side = std::copysign(1.0F, across), height = side * dot(z, centre);
+    const float reach = depth + std::abs(dot(z, half)) + stretch * slack;
+    // Pixels at x < 0 go to the opposite side, so a run that crosses x = 0 has parts on both.
+    const bool crosses = side * across < std::abs(dot(x, half)) + stretch * slack + 0.5F;
+    const float distance =
+        std::min(std::abs(height - middle), std::abs((crosses ? -height : height) - middle));
+    *out = {{index, i * PixelRun::kLength}, tiles.at(side * across, side * dot(y, centre), height)};
+    out += distance <= reach ? 1 : 0;
+  }
+  return out;
+}
+
+/// A run's place in the order does not depend on the slab, so neither do the sums.
+void fill_slab(const Task& task, std::span<const RunBounds> all_bounds) {
+  thread_local Scratch<PlacedRun> placed_space;
+  thread_local Scratch<PixelRun> sorted_space;
+  const auto& [accumulator, pixels, insertions] = *task.delivery;
+  const auto bounds = all_bounds.first(pixels.count / PixelRun::kLength);
+  const Tiles tiles(accumulator->grid());
+  PlacedRun* const placed = placed_space.get(insertions.size() * bounds.size());
+  PlacedRun* end = placed;
+  for (int i = 0; i < std::ssize(insertions); ++i)
+    end = place_runs(insertions[i].plane, i, bounds, task.slab, tiles, end);
+
+  std::vector<std::uint32_t> starts(tiles.count());
+  for (const PlacedRun& one : std::span(placed, end)) ++starts[one.tile];
+  std::exclusive_scan(starts.begin(), starts.end(), starts.begin(), 0U);
+  const std::span sorted(sorted_space.get(end - placed), end - placed);
+  for (const PlacedRun& one : std::span(placed, end)) sorted[starts[one.tile]++] = one.run;
+  insert_runs(accumulator->origin(), task.slab, pixels, insertions, sorted);
 }
 
 }  // namespace
@@ -78,19 +170,25 @@ void insert_slices(const CpuBatch& batch, std::span<const Placement> placements,
   for (const Placement& placement : placements) {
     Delivery& delivery = deliveries.at(placement.reference);
     delivery.accumulator = static_cast<CpuAccumulator*>(accumulators[placement.reference]);
-    delivery.placements.push_back(&placement);
-    delivery.planes.push_back(
-        slice_plane(delivery.accumulator->grid(), placement.pose, layout.optics.magnification));
+    const double factor = placement.weight * placement.scale;
+    delivery.insertions.push_back(
+        {slice_plane(delivery.accumulator->grid(), placement.pose, layout.optics.magnification),
+         batch.slice(placement.image), static_cast<float>(factor),
+         static_cast<float>(factor * placement.scale)});
   }
-  std::vector<Slab> slabs;
+  std::vector<Task> tasks;
   for (Delivery& delivery : deliveries) {
     if (delivery.accumulator == nullptr) continue;
     delivery.pixels = frequencies(layout, layout.pixels_within(delivery.accumulator->grid().max_frequency));
     if (delivery.pixels.count == 0) continue;
-    add_slabs(delivery, (thread_count() * delivery.planes.size() + placements.size() - 1) / placements.size(),
-              slabs);
+    add_tasks(delivery,
+              (thread_count() * delivery.insertions.size() + placements.size() - 1) / placements.size(),
+              tasks);
   }
-  parallel_for(slabs.size(), [&](std::size_t s) { fill_slab(batch, slabs[s]); });
+  std::vector<RunBounds> bounds;
+  for (int first = 0; first < layout.size(); first += PixelRun::kLength)
+    bounds.emplace_back(frequencies(layout, layout.size()), first);
+  parallel_for(tasks.size(), [&](std::size_t i) { fill_slab(tasks[i], bounds); });
 }
 
 }  // namespace frazil::cpu

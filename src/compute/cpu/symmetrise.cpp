@@ -55,24 +55,68 @@ bool is_mate(const Voxel& q) {
   return q < Voxel{0, 0, 0};
 }
 
-/// The first voxel of each orbit sums it and writes all of it, so no two threads touch the same voxel.
+/// The one of a voxel and its opposite that stands for both.
+Voxel standing_for(const Voxel& q) {
+  return is_mate(q) ? negated(q) : q;
+}
+
+/// Sums the orbit of a voxel, and writes all of it.
+void sum_orbit(Array<Cell>& cells, const Lattice& lattice, std::span<const std::array<Voxel, 2>> images,
+               const Voxel& q) {
+  const auto along = [&](const Voxel& row) { return row[0] * q[0] + row[1] * q[1] + row[2] * q[2]; };
+  Cell* origin = &cells[lattice.origin];
+  Cell own, mates;
+  for (const auto& [x, offset] : images) {
+    if (along(x) < 0) {
+      add_scaled(mates, 1, origin[-along(offset)]);
+    } else {
+      add_scaled(own, 1, origin[along(offset)]);
+    }
+  }
+  add_scaled(own, 1, mate_if(true, mates));
+  mates = mate_if(true, own);
+  for (const auto& [x, offset] : images) {
+    if (along(x) >= 0) origin[along(offset)] = own;
+    if (along(x) <= 0) origin[-along(offset)] = mates;
+  }
+}
+
+/// The grid is cut into small cubes about the origin, which the group maps to each other. The last cube of
+/// each orbit does the work of all, so its voxels' mates stay in the cache, and no two threads touch the same
+/// voxel.
 void sum_orbits(Array<Cell>& cells, const FourierGrid& grid, const std::vector<Permutation>& group) {
+  constexpr int kHalf = 3, kEdge = 2 * kHalf + 1;
   const Lattice lattice(grid);
-  lattice.for_each_within(grid.radius(), [&](const Voxel& q) {
-    if (is_mate(q)) return;
-    for (const Permutation& g : group) {
-      const Voxel p = g(q);
-      if ((is_mate(p) ? negated(p) : p) > q) return;
+  std::vector<std::array<Voxel, 2>> images;  // Their x and their offset are linear in the voxel.
+  for (const Permutation& g : group) {
+    auto& [x, offset] = images.emplace_back();
+    for (int axis = 0; axis < 3; ++axis) {
+      Voxel unit{};
+      unit[axis] = 1;
+      x[axis] = g(unit)[0];
+      offset[axis] = static_cast<int>(lattice.offset(g(unit)) - lattice.origin);
     }
-    Cell total;
+  }
+  const int depth = std::min(kHalf, lattice.depth), radius = grid.radius();
+  lattice.for_each_within(radius / kEdge + 2, [&](const Voxel& cube) {
+    if (is_mate(cube)) return;
+    std::vector<Permutation> keeping;  // those that map it to itself
     for (const Permutation& g : group) {
-      const Voxel p = g(q);
-      add_scaled(total, 1, mate_if(p[0] < 0, cells[lattice.offset(p[0] < 0 ? negated(p) : p)]));
+      if (standing_for(g(cube)) > cube) return;
+      if (standing_for(g(cube)) == cube) keeping.push_back(g);
     }
-    for (const Permutation& g : group) {
-      const Voxel p = g(q);
-      if (p[0] >= 0) cells[lattice.offset(p)] = total;
-      if (p[0] <= 0) cells[lattice.offset(negated(p))] = mate_if(true, total);
+    const bool is_plain = keeping.size() == 1 && cube != Voxel{};
+    const auto is_last = [&](const Voxel& q) {
+      return std::ranges::all_of(keeping, [&](const Permutation& g) {
+        const bool turns = cube == Voxel{} ? is_mate(g(q)) : g(cube) != cube;
+        return (turns ? negated(g(q)) : g(q)) <= q;
+      });
+    };
+    for (int i = 0; i < kEdge * kEdge * (2 * depth + 1); ++i) {
+      const Voxel q{kEdge * cube[0] + i % kEdge - kHalf, kEdge * cube[1] + i / kEdge % kEdge - kHalf,
+                    kEdge * cube[2] + i / (kEdge * kEdge) - depth};
+      if (square(q[0]) + square(q[1]) + square(q[2]) <= square(radius) && (is_plain || is_last(q)))
+        sum_orbit(cells, lattice, images, q);
     }
   });
 }

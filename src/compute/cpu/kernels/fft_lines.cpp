@@ -19,6 +19,8 @@
 #define HWY_TARGET_INCLUDE "compute/cpu/kernels/fft_lines.cpp"
 #include <hwy/foreach_target.h>
 
+#include <hwy/cache_control.h>
+
 #include "compute/cpu/kernels/simd-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -161,10 +163,14 @@ void transform_columns(Direction direction, int length, int columns, Strided<con
   for (int first = 0; first < columns; first += kLanes) {
     const int count = std::min(kLanes, columns - first);
     int sample = first_sample(in_window, length);
-    for (int j = 0; j < length; ++j, sample = next_sample(sample, length)) {
-      line[sample] = j < in_window.count ? load_complexes(in.data + j * in.stride + first, count)
-                                         : Complexes{splat(0), splat(0)};
+    // The rows lie too far apart for the hardware to fetch the next columns by itself.
+    const int ahead = std::min(first + 2 * kLanes, columns) - 1, held = std::min(length, in_window.count);
+    for (int j = 0; j < held; ++j, sample = next_sample(sample, length)) {
+      line[sample] = load_complexes(in.data + j * in.stride + first, count);
+      hwy::Prefetch(in.data + j * in.stride + ahead);
     }
+    for (int j = held; j < length; ++j, sample = next_sample(sample, length))
+      line[sample] = {splat(0), splat(0)};
     // A window longer than the period holds some samples twice.
     for (int j = length; j < in_window.count; ++j, sample = next_sample(sample, length)) {
       line[sample] = line[sample] + load_complexes(in.data + j * in.stride + first, count);

@@ -7,19 +7,16 @@
 #define HWY_TARGET_INCLUDE "compute/cpu/kernels/slices.cpp"
 #include <hwy/foreach_target.h>
 
+#include <hwy/cache_control.h>
 #include <hwy/contrib/math/math-inl.h>
 
-#include "compute/cpu/kernels/simd-inl.hpp"
+#include "compute/cpu/kernels/slice_points-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace frazil::cpu::HWY_NAMESPACE {
 namespace {
 
 static_assert(SliceLayout::kPixelMultiple % kLanes == 0);
-
-HWY_INLINE Floats constant(double value) {
-  return splat(static_cast<float>(value));
-}
 
 /// One image's CTF, without the odd phases.
 class CtfLanes {
@@ -84,48 +81,6 @@ void weigh_slice(const SliceLayout& layout, const Ctf& ctf, const float* inverse
   }
 }
 
-/// A vector of pixels in the grid. Those that fall at x < 0 are replaced by their Friedel mates.
-struct Points {
-  Floats x, y, z;
-  Floats mate;  ///< the sign bit, where replaced
-};
-
-HWY_INLINE Floats coordinate(const std::array<float, 3>& row, const Frequencies& k, int i) {
-  return hn::MulAdd(splat(row[0]), load(k.kx + i),
-                    hn::MulAdd(splat(row[1]), load(k.ky + i), splat(row[2]) * load(k.kz + i)));
-}
-
-HWY_INLINE Points locate(const SlicePlane& plane, const Frequencies& k, int i) {
-  const Floats x = coordinate(plane.to_voxels[0], k, i);
-  const Floats mate = sign_bit(x);
-  return {flip_sign(x, mate), flip_sign(coordinate(plane.to_voxels[1], k, i), mate),
-          flip_sign(coordinate(plane.to_voxels[2], k, i), mate), mate};
-}
-
-/// The offset of each point's lowest corner.
-HWY_INLINE Ints corner_offsets(const SlicePlane& plane, const Points& at) {
-  const Floats in_section = hn::MulAdd(hn::Floor(at.y), constant(plane.row_stride), hn::Floor(at.x));
-  return hn::ConvertInRangeTo(kInt, in_section) +
-         hn::ConvertInRangeTo(kInt, hn::Floor(at.z)) * hn::Set(kInt, plane.section_stride);
-}
-
-HWY_INLINE Floats fraction(Floats value) {
-  return value - hn::Floor(value);
-}
-
-/// exp(2πi k·origin)
-HWY_INLINE Complexes origin_phase(const SlicePlane& plane, const Frequencies& k, int i) {
-  return phasor(hn::MulAdd(splat(plane.origin_x), load(k.kx + i), splat(plane.origin_y) * load(k.ky + i)));
-}
-
-/// Y with the particle moved to the centre, at the points' own frequencies.
-HWY_INLINE Complexes centred(const SlicePlane& plane, const Frequencies& k, const Slice& slice, int i,
-                             Floats mate) {
-  const Complexes value =
-      Complexes{load(slice.re + i), load(slice.im + i)} * conjugate(origin_phase(plane, k, i));
-  return {value.re, flip_sign(value.im, mate)};
-}
-
 void centre_slice(Frequencies k, Slice slice, Vec2 origin, float* re, float* im) {
   const SlicePlane plane{.origin_x = static_cast<float>(origin.x), .origin_y = static_cast<float>(origin.y)};
   for (int i = 0; i < k.count; i += kLanes) {
@@ -160,10 +115,12 @@ HWY_INLINE Interpolated interpolate_section(const Complex* section, int row_stri
   return {mul_add(fy, dy, low.value), mul_add(fy, high.dx - low.dx, low.dx), dy, {splat(0), splat(0)}};
 }
 
+template <bool kPlanar>
 HWY_INLINE Interpolated interpolate(const Complex* grid, const SlicePlane& plane, const std::int32_t* offsets,
                                     const Points& at) {
   const Floats fx = fraction(at.x), fy = fraction(at.y), fz = fraction(at.z);
   const Interpolated low = interpolate_section(grid, plane.row_stride, offsets, fx, fy);
+  if (kPlanar) return low;
   const Interpolated high =
       interpolate_section(grid + plane.section_stride, plane.row_stride, offsets, fx, fy);
   const Complexes dz = high.value - low.value;
@@ -171,23 +128,44 @@ HWY_INLINE Interpolated interpolate(const Complex* grid, const SlicePlane& plane
           mul_add(fz, high.dy - low.dy, low.dy), dz};
 }
 
+HWY_INLINE void fetch_corners(const Complex* grid, const SlicePlane& plane, const std::int32_t* offsets) {
+  for (int lane = 0; lane < kLanes; ++lane) {
+    for (const int row : {0, plane.row_stride, plane.section_stride, plane.section_stride + plane.row_stride})
+      hwy::Prefetch(grid + offsets[lane] + row);
+  }
+}
+
 /// Calls visit(i, points, interpolated) for each vector of pixels. Addresses are worked out a chunk ahead, so
-/// that the loads, which mostly miss the first cache, need not wait for arithmetic.
-template <class Visit>
+/// that the loads need not wait for arithmetic, and those of a large grid can be fetched early.
+template <bool kPlanar, class Visit>
 HWY_INLINE void walk_slice(const Complex* grid, const SlicePlane& plane, const Frequencies& k,
                            const Visit& visit) {
-  constexpr int kChunk = 128;
+  constexpr int kChunk = 256, kAhead = 24 / kLanes;
+  constexpr std::int64_t kVoxelsInCache = 200'000;
+  const bool fetches = !kPlanar && 2L * plane.row_stride * plane.section_stride > kVoxelsInCache;
   std::array<Points, kChunk / kLanes> points;            // NOLINT(*-member-init): written before it is read
   alignas(64) std::array<std::int32_t, kChunk> offsets;  // NOLINT(*-member-init)
   for (int first = 0; first < k.count; first += kChunk) {
     const int vectors = std::min(kChunk, k.count - first) / kLanes;
     for (int v = 0; v < vectors; ++v) {
-      points[v] = locate(plane, k, first + v * kLanes);
+      points[v] = locate<kPlanar>(plane, k, first + v * kLanes);
       hn::Store(corner_offsets(plane, points[v]), kInt, &offsets[v * kLanes]);
     }
     for (int v = 0; v < vectors; ++v) {
-      visit(first + v * kLanes, points[v], interpolate(grid, plane, &offsets[v * kLanes], points[v]));
+      if (fetches && v + kAhead < vectors) fetch_corners(grid, plane, &offsets[(v + kAhead) * kLanes]);
+      visit(first + v * kLanes, points[v],
+            interpolate<kPlanar>(grid, plane, &offsets[v * kLanes], points[v]));
     }
+  }
+}
+
+template <class Visit>
+HWY_INLINE void walk_slice(const Complex* grid, const SlicePlane& plane, const Frequencies& k,
+                           const Visit& visit) {
+  if (plane.planar) {
+    walk_slice<true>(grid, plane, k, visit);
+  } else {
+    walk_slice<false>(grid, plane, k, visit);
   }
 }
 
@@ -217,6 +195,7 @@ struct FitSums {
 };
 
 /// The derivatives by the origin are 2πi·k·P; the caller applies the 2π.
+template <bool kPlanar>
 HWY_INLINE void add_to_fit(const Points& at, const Interpolated& map, Complexes image, Floats weight,
                            Floats kx, Floats ky, Floats scale, FitSums& sums) {
   const Complexes weighted = weight * map.value;
@@ -234,22 +213,27 @@ HWY_INLINE void add_to_fit(const Points& at, const Interpolated& map, Complexes 
 
   const std::array<Complexes, 3> turn = {at.y * map.dz - at.z * map.dy, at.z * map.dx - at.x * map.dz,
                                          at.x * map.dy - at.y * map.dx};
-  for (int i = 0, entry = 0; i < 3; ++i) {
+  constexpr int kFirstAxis = kPlanar ? 2 : 0;
+  for (int i = kFirstAxis; i < 3; ++i) {
     sums.gradient[i] = dot_add(turn[i], residual, sums.gradient[i]);
     const Complexes weighted_turn = weight * turn[i];
-    for (int j = 0; j <= i; ++j, ++entry)
-      sums.curvature[entry] = dot_add(weighted_turn, turn[j], sums.curvature[entry]);
+    for (int j = kFirstAxis; j <= i; ++j) {
+      Floats& entry = sums.curvature[i * (i + 1) / 2 + j];
+      entry = dot_add(weighted_turn, turn[j], entry);
+    }
     const Floats coupling = cross(weighted, turn[i]);
     sums.curvature[6 + i] = hn::MulAdd(kx, coupling, sums.curvature[6 + i]);
     sums.curvature[10 + i] = hn::MulAdd(ky, coupling, sums.curvature[10 + i]);
   }
 }
 
-SliceFit fit_slice(const Complex* grid, const SlicePlane& plane, Frequencies k, Slice slice, float scale) {
+template <bool kPlanar>
+SliceFit fit_in(const Complex* grid, const SlicePlane& plane, Frequencies k, Slice slice, float scale) {
   FitSums sums{};
-  walk_slice(grid, plane, k, [&](int i, const Points& at, const Interpolated& map) HWY_ATTR {
-    add_to_fit(at, map, centred(plane, k, slice, i, at.mate), load(slice.weight + i),
-               flip_sign(load(k.kx + i), at.mate), flip_sign(load(k.ky + i), at.mate), splat(scale), sums);
+  walk_slice<kPlanar>(grid, plane, k, [&](int i, const Points& at, const Interpolated& map) HWY_ATTR {
+    add_to_fit<kPlanar>(at, map, centred(plane, k, slice, i, at.mate), load(slice.weight + i),
+                        flip_sign(load(k.kx + i), at.mate), flip_sign(load(k.ky + i), at.mate), splat(scale),
+                        sums);
   });
   constexpr auto kTurn = static_cast<float>(2 * kPi);
   constexpr std::array<float, 5> kUnit{1, 1, 1, kTurn, kTurn};
@@ -262,58 +246,8 @@ SliceFit fit_slice(const Complex* grid, const SlicePlane& plane, Frequencies k, 
   return fit;
 }
 
-/// A vector of pixels, laid out for adding one at a time.
-struct Spread {
-  std::array<Cell, kLanes> left, right;                  ///< the shares of the two voxels along x
-  std::array<std::array<float, kLanes>, 4> row_weights;  ///< of the four rows, y fastest
-  std::array<std::int32_t, kLanes> offsets;
-};
-
-HWY_INLINE void spread(const SlicePlane& plane, const Points& at, Complexes value, Floats weight,
-                       Spread& out) {
-  const Floats fx = fraction(at.x), fy = fraction(at.y), fz = fraction(at.z);
-  const Floats gx = splat(1) - fx, gy = splat(1) - fy, gz = splat(1) - fz;
-  scatter_quads({gx * value.re, gx * value.im, gx * weight, splat(0)},
-                [&](int lane) HWY_ATTR { return &out.left[lane].re; });
-  scatter_quads({fx * value.re, fx * value.im, fx * weight, splat(0)},
-                [&](int lane) HWY_ATTR { return &out.right[lane].re; });
-  store(gy * gz, out.row_weights[0].data());
-  store(fy * gz, out.row_weights[1].data());
-  store(gy * fz, out.row_weights[2].data());
-  store(fy * fz, out.row_weights[3].data());
-  hn::StoreU(corner_offsets(plane, at), kInt, out.offsets.data());
-}
-
-/// Adds one pixel to the four voxels of its lower (0) or upper (1) section.
-HWY_INLINE void add_to_section(Cell* grid, const SlicePlane& plane, const Spread& pixels, int lane,
-                               int section) {
-  const hn::FixedTag<float, 4> tag;
-  const auto left = hn::Load(tag, &pixels.left[lane].re), right = hn::Load(tag, &pixels.right[lane].re);
-  for (int y = 0; y < 2; ++y) {
-    Cell* row = grid + pixels.offsets[lane] + section * plane.section_stride + y * plane.row_stride;
-    const auto share = hn::Set(tag, pixels.row_weights[2 * section + y][lane]);
-    hn::Store(hn::MulAdd(share, left, hn::Load(tag, &row[0].re)), tag, &row[0].re);
-    hn::Store(hn::MulAdd(share, right, hn::Load(tag, &row[1].re)), tag, &row[1].re);
-  }
-}
-
-void insert_slice(Cell* grid, const SlicePlane& plane, Frequencies k, Slice slice,
-                  const Insertion& insertion) {
-  const Floats begin = constant(insertion.z_begin), end = constant(insertion.z_end);
-  Spread pixels;  // NOLINT(*-member-init): written before it is read
-  for (int i = 0; i < k.count; i += kLanes) {
-    const Points at = locate(plane, k, i);
-    const Floats z = hn::Floor(at.z), above = z + splat(1);
-    const std::uint64_t lower = hn::BitsFromMask(kFloat, hn::And(z >= begin, z < end));
-    const std::uint64_t upper = hn::BitsFromMask(kFloat, hn::And(above >= begin, above < end));
-    if ((lower | upper) == 0) continue;
-    spread(plane, at, splat(insertion.value_factor) * centred(plane, k, slice, i, at.mate),
-           splat(insertion.weight_factor) * load(slice.weight + i), pixels);
-    for (int lane = 0; lane < kLanes; ++lane) {
-      if (((lower >> lane) & 1U) != 0) add_to_section(grid, plane, pixels, lane, 0);
-      if (((upper >> lane) & 1U) != 0) add_to_section(grid, plane, pixels, lane, 1);
-    }
-  }
+SliceFit fit_slice(const Complex* grid, const SlicePlane& plane, Frequencies k, Slice slice, float scale) {
+  return (plane.planar ? fit_in<true> : fit_in<false>)(grid, plane, k, slice, scale);
 }
 
 }  // namespace
@@ -329,7 +263,6 @@ HWY_EXPORT(centre_slice);
 HWY_EXPORT(sample_slice);
 HWY_EXPORT(slice_overlap);
 HWY_EXPORT(fit_slice);
-HWY_EXPORT(insert_slice);
 
 void transfer_function(const SliceLayout& layout, const Ctf& ctf, float* re, float* im) {
   HWY_DYNAMIC_DISPATCH(transfer_function)(layout, ctf, re, im);
@@ -357,11 +290,6 @@ void slice_overlap(const Complex* grid, const SlicePlane& plane, Frequencies fre
 SliceFit fit_slice(const Complex* grid, const SlicePlane& plane, Frequencies frequencies, Slice slice,
                    float scale) {
   return HWY_DYNAMIC_DISPATCH(fit_slice)(grid, plane, frequencies, slice, scale);
-}
-
-void insert_slice(Cell* grid, const SlicePlane& plane, Frequencies frequencies, Slice slice,
-                  const Insertion& insertion) {
-  HWY_DYNAMIC_DISPATCH(insert_slice)(grid, plane, frequencies, slice, insertion);
 }
 
 }  // namespace frazil::cpu

@@ -57,13 +57,4 @@ void slice_overlap(const Complex* grid, const SlicePlane& plane, Frequencies fre
 SliceFit fit_slice(const Complex* grid, const SlicePlane& plane, Frequencies frequencies, Slice slice,
                    float scale);
 
-/// What to add to which sections of an accumulator; z counts from the origin.
-struct Insertion {
-  float value_factor = 1, weight_factor = 1;
-  int z_begin = 0, z_end = 0;
-};
-
-void insert_slice(Cell* grid, const SlicePlane& plane, Frequencies frequencies, Slice slice,
-                  const Insertion& insertion);
-
 }  // namespace frazil::cpu
