@@ -8,10 +8,6 @@ namespace frazil {
 /// The complex factor that takes the map's slice to the image.
 void slice_transfer(const SliceLayout& layout, const Ctf& ctf, float* re, float* im);
 
-/// Multiplies by exp(−2πi k·origin), which moves what lay at −origin to the centre. `to` may be `from`.
-void undo_origin(const SliceLayout& layout, Vec2 origin, const float* from_re, const float* from_im,
-                 float* to_re, float* to_im);
-
 /// The transform, times `scale`, of an image of the layout's box, on the calling thread.
 void analyse(const SliceLayout& layout, const float* pixels, float scale, float* re, float* im);
 

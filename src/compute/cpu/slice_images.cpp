@@ -12,11 +12,6 @@ void slice_transfer(const SliceLayout& layout, const Ctf& ctf, float* re, float*
   cpu::transfer_function(layout, ctf, re, im);
 }
 
-void undo_origin(const SliceLayout& layout, Vec2 origin, const float* from_re, const float* from_im,
-                 float* to_re, float* to_im) {
-  cpu::centre_slice(cpu::frequencies(layout, layout.size()), {from_re, from_im}, origin, to_re, to_im);
-}
-
 void analyse(const SliceLayout& layout, const float* pixels, float scale, float* re, float* im) {
   thread_local cpu::Scratch<Complex> space;
   const cpu::WindowedFft transform{image_windows(layout)};

@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "compute/slice_layout.hpp"
+#include "compute/box_spectra.hpp"
 #include "core/frames.hpp"
 #include "core/motion_field.hpp"
 #include "methods/motion/dose_weights.hpp"
@@ -31,10 +31,11 @@ class FrameBoxes {
  public:
   explicit FrameBoxes(const ParticleMovie& movie);
 
-  /// A section for each frame, whose rows are the real and imaginary parts. Protein is white, and white noise
-  /// has a power of 1. `path` is the particle's own displacement in each frame in Å, or empty. Any thread may
-  /// call it.
-  Array<float> spectra(const SliceLayout& layout, std::size_t particle, std::span<const Vec2> path) const;
+  /// The weighted sum of the frames' transforms; `frames`, if given, gets each in a row. Protein is white,
+  /// and a frame's white noise has a power of 1. `path` is the particle's own displacement in each frame in
+  /// Å, or empty. Any thread may call it.
+  Buffer<float> sum(const StripLayout& strips, std::size_t particle, std::span<const Vec2> path,
+                    const Array<float>& weights, Array<float>* frames = nullptr) const;
 
  private:
   const ParticleMovie& movie_;

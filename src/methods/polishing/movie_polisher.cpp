@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "compute/fft.hpp"
 #include "compute/parallel.hpp"
 #include "compute/particle_boxes.hpp"
 #include "compute/slice_images.hpp"
@@ -31,21 +30,35 @@ Array<float> tabulate(const ParticleMovie& movie, const SliceLayout& layout, con
   return table;
 }
 
-/// With weights of unit length in each shell, which leave the noise as it is.
-Wave weighted_sum(const SliceLayout& layout, const Array<float>& frames, const Array<float>& weights) {
+/// A sum of the frames, as if its weights had unit length in each shell, which leaves the noise as it is.
+Wave normalised_sum(const SliceLayout& layout, const StripLayout& strips, const Buffer<float>& total,
+                    const Array<float>& weights) {
   Wave sum(layout.size());
   for (int shell = 1; shell < layout.shells(); ++shell) {
     float squares = 0;
-    for (int f = 0; f < frames.shape().nz; ++f) squares += square(weights(shell, f));
-    const int first = layout.shell_begin(shell), last = layout.shell_end[shell];
-    for (int f = 0; f < frames.shape().nz; ++f) {
-      const float weight = weights(shell, f) / std::sqrt(squares), *re = frames.row(0, f),
-                  *im = frames.row(1, f);
-      for (int i = first; i < last; ++i) sum.re[i] += weight * re[i];
-      for (int i = first; i < last; ++i) sum.im[i] += weight * im[i];
+    for (int f = 0; f < weights.shape().ny; ++f) squares += square(weights(shell, f));
+    const float scale = 1 / std::sqrt(squares);
+    for (int i = layout.shell_begin(shell); i < layout.shell_end[shell]; ++i) {
+      sum.re[i] = scale * total[strips.places[i]];
+      sum.im[i] = scale * total[strips.places[i] + StripLayout::kWidth];
     }
   }
   return sum;
+}
+
+Buffer<float> in_strips(const Wave& wave, const StripLayout& strips) {
+  Buffer<float> values(strips.size());
+  for (std::size_t i = 0; i < strips.places.size(); ++i) {
+    values[strips.places[i]] = wave.re[i];
+    values[strips.places[i] + StripLayout::kWidth] = wave.im[i];
+  }
+  return values;
+}
+
+/// Steps across the box, for the samples of a correlation map.
+int correlation_period(const SliceLayout& layout) {
+  constexpr double kSamplesInPeriod = 3.5;
+  return std::max(CorrelationMaps::kSide, static_cast<int>(std::ceil(kSamplesInPeriod * layout.shells())));
 }
 
 Wave product(const Wave& transfer, const Array<float>& slices, int section) {
@@ -78,31 +91,60 @@ CorrelationMaps empty_maps(const ParticleMovie& movie) {
 
 /// What the particles of one optics group share.
 struct MoviePolisher::Grid {
+  Grid(const ParticleMovie& movie, const OpticsGroup& optics, double reach)
+      : layout(movie.frame_optics(optics), reach), surviving(tabulate(movie, layout, {})) {}
+
   SliceLayout layout;
   Array<float> surviving;
+  StripLayout strips{layout};
+  Array<float> weights = strips.spread_shells(surviving);
+  NearCorrelator correlator{strips, correlation_period(layout)};
   std::vector<int> shells;  ///< of the working space, for each of the layout's
 };
 
 struct MoviePolisher::Seen {
   const Grid& grid;
   int index, half;
-  Array<float> frames;
-  Wave own, other;           ///< the predictions, with the CTF
-  Wave sum;                  ///< of the frames, as the particle's image has them
-  std::vector<float> share;  ///< |CTF|², by which that image entered its own prediction
+  const Array<float>& frames;  ///< a row for each, in strips
+  Wave own, other;             ///< the predictions, with the CTF
+  Wave sum;                    ///< of the frames, as the particle's image has them
+  std::vector<float> share;    ///< |CTF|², by which that image entered its own prediction
 
-  /// One frame's regression on the other prediction, and its power, over every `stride`-th pixel of a shell.
-  std::pair<FrameRegression, double> regress(int frame, int shell, int stride) const {
-    const float *re = frames.row(0, frame), *im = frames.row(1, frame);
-    float correlation = 0, power = 0, noise = 0;
-    for (int i = grid.layout.shell_begin(shell) | (stride - 1); i < grid.layout.shell_end[shell];
-         i += stride) {
-      correlation += other.re[i] * re[i] + other.im[i] * im[i];
-      power += square(other.re[i]) + square(other.im[i]);
-      noise += square(re[i]) + square(im[i]);
+  /// Adds each frame's regression on the other prediction, and its noise, over every `stride`-th pixel of
+  /// each shell. `cells` has a row of the totals' shells for each frame.
+  void regress(int stride, std::span<FrameRegression> cells, std::span<ShellTotals> totals) const {
+    const SliceLayout& layout = grid.layout;
+    const auto shell_sum = [&](int shell, const auto& term) {
+      float total = 0;
+      for (int i = layout.shell_begin(shell) | (stride - 1); i < layout.shell_end[shell]; i += stride)
+        total += term(i);
+      return total;
+    };
+    const auto both_parts = [&](const Buffer<float>& values) {
+      return [&](int i) {
+        return values[grid.strips.places[i]] + values[grid.strips.places[i] + StripLayout::kWidth];
+      };
+    };
+    std::vector<float> power(layout.shells());
+    for (int shell = 1; shell < layout.shells(); ++shell)
+      power[shell] = shell_sum(shell, [&](int i) { return square(other.re[i]) + square(other.im[i]); });
+    const Buffer<float> expected = in_strips(other, grid.strips);
+    Buffer<float> products(expected.size()), noise(expected.size());
+    for (int f = 0; f < frames.shape().ny; ++f) {
+      std::transform(expected.begin(), expected.end(), frames.row(f), products.begin(), std::multiplies<>());
+      std::transform(noise.begin(), noise.end(), frames.row(f), noise.begin(),
+                     [](float total, float value) { return total + value * value; });
+      for (int shell = 1; shell < layout.shells(); ++shell) {
+        const double left = grid.surviving(shell, f);
+        cells[f * totals.size() + grid.shells[shell]] +=
+            {left * shell_sum(shell, both_parts(products)), square(left) * power[shell]};
+      }
     }
-    const double left = grid.surviving(shell, frame);
-    return {{left * correlation, square(left) * power}, noise * stride};
+    for (int shell = 1; shell < layout.shells(); ++shell) {
+      totals[grid.shells[shell]].noise += stride * double{shell_sum(shell, both_parts(noise))};
+      totals[grid.shells[shell]].pixels +=
+          frames.shape().ny * (layout.shell_end[shell] - layout.shell_begin(shell));
+    }
   }
 
   void add_sum(int shell, ShellTotals& totals) const {
@@ -134,29 +176,20 @@ struct MoviePolisher::Seen {
 
   /// Fills this particle's maps, and returns their curvatures.
   std::vector<double> correlate(const Wave& filter, const FrameSignal& signal, CorrelationMaps& maps) const {
-    constexpr double kSamplesInPeriod = 3.5;
     const SliceLayout& layout = grid.layout;
-    const int period =
-        fast_fft_size(std::max(CorrelationMaps::kSide, static_cast<int>(kSamplesInPeriod * layout.shells())));
-    maps.steps[index] = layout.extent() / period;
+    maps.steps[index] = layout.extent() / correlation_period(layout);
     std::vector<double> bends(layout.shells()), curvature(maps.frames());
     for (int shell = 1; shell < layout.shells(); ++shell) {
       for (int i = layout.shell_begin(shell); i < layout.shell_end[shell]; ++i)
         bends[shell] += square(filter.re[i]) + square(filter.im[i]);
       bends[shell] *= signal.noise[grid.shells[shell]] * square(2 * kPi * shell / layout.extent());
     }
-    Wave cross(layout.size());
+    const Buffer<float> matched = in_strips(filter, grid.strips);
     for (int f = 0; f < maps.frames(); ++f) {
-      const float *re = frames.row(0, f), *im = frames.row(1, f);
-      for (int shell = 1; shell < layout.shells(); ++shell) {
-        const float left = grid.surviving(shell, f);
-        const int first = layout.shell_begin(shell), last = layout.shell_end[shell];
-        for (int i = first; i < last; ++i) cross.re[i] = left * (filter.re[i] * re[i] + filter.im[i] * im[i]);
-        for (int i = first; i < last; ++i) cross.im[i] = left * (filter.re[i] * im[i] - filter.im[i] * re[i]);
-        curvature[f] += square(left) * bends[shell];
-      }
-      synthesise(layout, cross.re.data(), cross.im.data(), {period, CorrelationMaps::kSide},
-                 maps.values.row(f, index));
+      for (int shell = 1; shell < layout.shells(); ++shell)
+        curvature[f] += square(grid.surviving(shell, f)) * bends[shell];
+      grid.correlator.correlate(matched.data(), grid.weights.row(f), frames.row(f),
+                                maps.values.row(f, index));
     }
     return curvature;
   }
@@ -181,8 +214,7 @@ void MoviePolisher::for_each_particle(const ParticleMovie& movie, const Trajecto
     };
     const int group = particle(first).group;
     if (first == 0 || particle(first - 1).group != group) {
-      grid.emplace(Grid{{movie.frame_optics(set_.optics[group]), reach_}, {}, {}});
-      grid->surviving = tabulate(movie, grid->layout, {});
+      grid.emplace(movie, set_.optics[group], reach_);
       for (int shell = 0; shell < grid->layout.shells(); ++shell)
         grid->shells.push_back(std::min(shell_of(shell / grid->layout.extent()), shell_of(reach_) + 1));
     }
@@ -200,13 +232,17 @@ void MoviePolisher::for_each_particle(const ParticleMovie& movie, const Trajecto
       const float scale = std::exchange(ctf.scale, 1);
       Wave transfer(layout.size());
       slice_transfer(layout, ctf, transfer.re.data(), transfer.im.data());
-      Array<float> frames = boxes.spectra(layout, first + i, path_of(paths, first + i, movie.frames.size()));
-      Wave sum = weighted_sum(layout, frames, grid->surviving);
+      thread_local Array<float> frames;  // Clearing megabytes for each particle would be a tenth of the work.
+      if (const Shape shape{grid->strips.size(), movie.schedule.frames, 1}; frames.shape() != shape)
+        frames = Array<float>(shape);
+      const Buffer<float> total = boxes.sum(
+          grid->strips, first + i, path_of(paths, first + i, movie.frames.size()), grid->weights, &frames);
+      Wave sum = normalised_sum(layout, grid->strips, total, grid->surviving);
       std::vector<float> share(layout.size());
       for (int p = 0; p < layout.size(); ++p)
         share[p] = square(scale) * (square(transfer.re[p]) + square(transfer.im[p]));
       const auto section = static_cast<int>(2 * i);
-      use({*grid, static_cast<int>(first + i), particle(first + i).half, std::move(frames),
+      use({*grid, static_cast<int>(first + i), particle(first + i).half, frames,
            product(transfer, slices, section), product(transfer, slices, section + 1), std::move(sum),
            std::move(share)});
     });
@@ -221,16 +257,9 @@ void MoviePolisher::measure(const ParticleMovie& movie, const Trajectories& path
   std::vector<std::vector<FrameRegression>> cells(sums.size(), std::vector<FrameRegression>(frames * shells));
   for_each_particle(movie, paths, [&](const Seen& seen) {
     const SliceLayout& layout = seen.grid.layout;
-    for (int shell = 1; shell < layout.shells(); ++shell) {
-      ShellTotals& sum = sums[seen.index][seen.grid.shells[shell]];
-      seen.add_sum(shell, sum);
-      for (int f = 0; f < static_cast<int>(frames); ++f) {
-        const auto [regression, noise] = seen.regress(f, shell, paths.empty() ? 1 : 2);
-        cells[seen.index][f * shells + seen.grid.shells[shell]] += regression;
-        sum.noise += noise;
-        sum.pixels += layout.shell_end[shell] - layout.shell_begin(shell);
-      }
-    }
+    for (int shell = 1; shell < layout.shells(); ++shell)
+      seen.add_sum(shell, sums[seen.index][seen.grid.shells[shell]]);
+    seen.regress(paths.empty() ? 1 : 2, cells[seen.index], sums[seen.index]);
   });
   for (std::size_t particle = 0; particle < sums.size(); ++particle) {
     for (std::size_t shell = 0; shell < shells; ++shell) totals.shells[shell] += sums[particle][shell];
@@ -271,12 +300,13 @@ ImageStack MoviePolisher::sum(const ParticleMovie& movie, const Trajectories& pa
   fine.magnification = {};
   const double extent = fine.box * fine.pixel_size;
   const SliceLayout layout(fine, (optics.box / 2.0 + 1) / extent);
-  const Array<float> table = tabulate(movie, layout, weights);
+  const StripLayout strips(layout);
+  const Array<float> table = tabulate(movie, layout, weights), spread = strips.spread_shells(table);
   const FrameBoxes boxes(movie);
   ImageStack images(optics.box, static_cast<int>(movie.particles.size()), extent / optics.box);
   parallel_for(movie.particles.size(), [&](std::size_t i) {
-    const Wave sum =
-        weighted_sum(layout, boxes.spectra(layout, i, path_of(paths, i, movie.frames.size())), table);
+    const Wave sum = normalised_sum(
+        layout, strips, boxes.sum(strips, i, path_of(paths, i, movie.frames.size()), spread), table);
     Volume image(Shape::square(fine.box), fine.pixel_size);
     synthesise(layout, sum.re.data(), sum.im.data(), {fine.box, fine.box}, image.data());
     const std::array centre{BoxCentre{fine.box / 2, fine.box / 2}};

@@ -6,6 +6,7 @@
 #include <span>
 #include <vector>
 
+#include "compute/box_spectra.hpp"
 #include "core/array.hpp"
 #include "core/geometry.hpp"
 #include "methods/algebra.hpp"
@@ -14,7 +15,7 @@ namespace frazil {
 
 /// The log-likelihood of each displacement of each particle of a movie, in each frame.
 struct CorrelationMaps {
-  static constexpr int kSide = 16;
+  static constexpr int kSide = NearCorrelator::kSide;
 
   Array<float> values;            ///< a section for each particle, and in it a row of kSide² for each frame
   std::vector<Vec2> places;       ///< Å, of each particle

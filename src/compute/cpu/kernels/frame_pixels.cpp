@@ -14,15 +14,6 @@ HWY_BEFORE_NAMESPACE();
 namespace frazil::cpu::HWY_NAMESPACE {
 namespace {
 
-template <class T>
-HWY_INLINE Floats load_counts(const T* from) {
-  if constexpr (std::is_same_v<T, float>) {
-    return load(from);
-  } else {
-    return hn::ConvertTo(kFloat, hn::PromoteTo(kInt, hn::LoadU(hn::Rebind<T, FloatTag>(), from)));
-  }
-}
-
 /// `sum` may be null.
 template <class T>
 void add_row(const T* counts, const float* gain, int width, float weight, float* sum, float* line) {

@@ -9,6 +9,7 @@
 #include <hwy/highway.h>
 
 #include <array>
+#include <type_traits>
 
 HWY_BEFORE_NAMESPACE();
 namespace frazil::cpu::HWY_NAMESPACE {
@@ -34,6 +35,15 @@ HWY_INLINE void store(Floats value, float* to) {
 }
 HWY_INLINE float sum(Floats value) {
   return hn::ReduceSum(kFloat, value);
+}
+
+template <class T>
+HWY_INLINE Floats load_counts(const T* from) {
+  if constexpr (std::is_same_v<T, float>) {
+    return load(from);
+  } else {
+    return hn::ConvertTo(kFloat, hn::PromoteTo(kInt, hn::LoadU(hn::Rebind<T, FloatTag>(), from)));
+  }
 }
 
 HWY_INLINE Floats sign_bit(Floats value) {
