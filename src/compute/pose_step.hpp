@@ -120,8 +120,9 @@ class Climb {
   double scale() const { return scale_; }
 
   void take(const SliceFit& there) {
-    // A gain this small moves the pose by less than half its standard deviation.
-    constexpr double kNegligibleGain = 0.1;
+    // A step of this gain is under one standard deviation long, and ends within a fraction of that of the
+    // top.
+    constexpr double kTrustedGain = 0.3;
     const double score = prior_.score(there.correlation, there.power, trial_.origin) -
                          (tether_ != nullptr ? tether_->cost(trial_) : 0);
     if (!peak_ || score > score_) {
@@ -135,7 +136,7 @@ class Climb {
       step_ = scaled(step_, 0.3);
     }
     trial_ = moved(pose_, step_);
-    done_ = !(++taken_ < steps_ && peak_->gain(step_) > kNegligibleGain);
+    done_ = !(++taken_ < steps_ && peak_->gain(step_) > kTrustedGain);
   }
 
   PoseFit result() const {

@@ -54,16 +54,22 @@ class SparePages {
 
   void fill(char* block, std::size_t length) {
     bytes_in_use_ += length;
-    for (char* place = block; place < block + length; place += kHugePage) {
-      void* page = take();
-      if (page == nullptr) return;
-      if (mremap(page, kHugePage, kHugePage, MREMAP_MAYMOVE | MREMAP_FIXED, place) == MAP_FAILED) {
+    std::size_t reused = 0;
+    for (void* page = nullptr; reused < length / kHugePage && (page = take()) != nullptr; ++reused) {
+      if (mremap(page, kHugePage, kHugePage, MREMAP_MAYMOVE | MREMAP_FIXED, block + reused * kHugePage) ==
+          MAP_FAILED) {
         munmap(page, kHugePage);
         throw std::bad_alloc();
       }
-      std::memset(place, 0, kHugePage);
+    }
+    if (const PageReuse::Loop run = loop) {
+      run(reused, [&](std::size_t page) { std::memset(block + page * kHugePage, 0, kHugePage); });
+    } else {
+      std::memset(block, 0, reused * kHugePage);
     }
   }
+
+  std::atomic<PageReuse::Loop> loop = nullptr;
 
  private:
   void* take() {
@@ -87,7 +93,8 @@ SparePages& spare_pages() {
 
 }  // namespace
 
-PageReuse::PageReuse() {
+PageReuse::PageReuse(Loop loop) {
+  if (loop != nullptr) spare_pages().loop = loop;
   spare_pages().add_user(1);
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "compute/voxel_loops.hpp"
 #include "core/format.hpp"
 #include "formats/mrc.hpp"
 #include "jobs/map_output.hpp"
@@ -19,8 +20,10 @@ constexpr int kSmallestBox = 16, kLargestBox = 1024;
 /// Whether the density that stands out lies below the solvent.
 bool is_dark(const Volume& map) {
   const double solvent = mean_of_faces(map);
-  double bright = 0, dark = 0;
-  for (const float value : map) (value > solvent ? bright : dark) += square(square(value - solvent));
+  const double bright =
+      sum_voxels(map, [=](float value) { return square(square(std::max(0.0, value - solvent))); });
+  const double dark =
+      sum_voxels(map, [=](float value) { return square(square(std::min(0.0, value - solvent))); });
   return dark > 3 * bright;
 }
 

@@ -5,6 +5,8 @@
 #include <optional>
 
 #include "compute/devices.hpp"
+#include "compute/parallel.hpp"
+#include "core/page_reuse.hpp"
 #include "formats/particle_loader.hpp"
 #include "jobs/job.hpp"
 #include "methods/reconstruction/posed_sums.hpp"
@@ -36,6 +38,7 @@ class JobBench {
   const Workbench& operator*() const { return bench_; }
 
  private:
+  PageReuse reuse_{parallel_for};
   std::unique_ptr<Backend> backend_;
   Workbench bench_;
 };

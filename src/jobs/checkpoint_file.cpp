@@ -6,6 +6,7 @@
 #include <array>
 #include <vector>
 
+#include "compute/parallel.hpp"
 #include "core/error.hpp"
 #include "formats/file.hpp"
 
@@ -18,7 +19,7 @@ using Signature = std::array<char, 8>;
 using Checksum = std::uint32_t;
 
 constexpr Signature kSignature{'F', 'R', 'A', 'Z', 'I', 'L', 'C', 'P'};
-constexpr std::uint32_t kVersion = 3;
+constexpr std::uint32_t kVersion = 4;
 constexpr std::size_t kPieceBytes = std::size_t{1} << 20U;
 
 Checksum extend(Checksum checksum, std::span<const std::byte> bytes) {
@@ -37,10 +38,15 @@ class Writer : public Archive {
   explicit Writer(const fs::path& path) : file_(path) {}
 
   void transfer_bytes(std::span<std::byte> bytes) override {
-    for (std::size_t start = 0; start < bytes.size(); start += kPieceBytes) {
-      const std::span<std::byte> piece = bytes.subspan(start, std::min(kPieceBytes, bytes.size() - start));
-      checksum_ = extend(checksum_, piece);
-      file_.write(piece);
+    const auto piece = [&](std::size_t i) {
+      return bytes.subspan(i * kPieceBytes, std::min(kPieceBytes, bytes.size() - i * kPieceBytes));
+    };
+    std::vector<Checksum> checksums((bytes.size() + kPieceBytes - 1) / kPieceBytes);
+    parallel_for(checksums.size(), [&](std::size_t i) { checksums[i] = extend(0, piece(i)); });
+    for (std::size_t i = 0; i < checksums.size(); ++i) {
+      checksum_ = static_cast<Checksum>(
+          crc32_combine(checksum_, checksums[i], static_cast<z_off_t>(piece(i).size())));
+      file_.write(piece(i));
     }
   }
 

@@ -1,7 +1,6 @@
 #include <algorithm>
 
 #include "core/format.hpp"
-#include "core/page_reuse.hpp"
 #include "formats/mrc.hpp"
 #include "jobs/map_class_output.hpp"
 #include "jobs/map_report.hpp"
@@ -37,7 +36,6 @@ void run(Job& job) {
   const int count = job.parameters().integer("classes");
   LoadedParticles particles = load_posed(job, count);
   const ParticleSet& set = particles.set;
-  const PageReuse reuse;
   const JobBench bench(job, particles);
   FixedPoseSettings settings = read_fixed_pose_settings(job, *bench, set);
   tell_resolution(job, settings, "by the diameter");

@@ -1,7 +1,6 @@
 #include <algorithm>
 
 #include "core/format.hpp"
-#include "core/page_reuse.hpp"
 #include "jobs/map_output.hpp"
 #include "jobs/map_report.hpp"
 #include "jobs/particle_io.hpp"
@@ -106,7 +105,6 @@ void run(Job& job) {
   job.checkpoints().restore(state);
   consensus.make(state);
   {
-    const PageReuse reuse;
     PosedImages images(*bench, set, consensus.noise(), settings.frequency, settings.image_room);
     search.run(images, state);
     // A field that is fitted to a component of noise only bends the map with it.

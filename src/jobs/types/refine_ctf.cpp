@@ -1,4 +1,3 @@
-#include "core/page_reuse.hpp"
 #include "jobs/alignment_inputs.hpp"
 #include "jobs/estimates.hpp"
 #include "jobs/map_output.hpp"
@@ -29,7 +28,6 @@ void run(Job& job) {
   job.require_memory(ctf_refinement_bytes(set, settings.diameter) + table_bytes(particles.table.rows),
                      "Downsample the particles.");
 
-  const PageReuse reuse;
   const JobBench bench(job, particles);
   job.progress().begin("Measuring the noise", 0);
   const NoiseSpectra noise = estimate_noise(*bench, set);

@@ -2,7 +2,6 @@
 #include <future>
 
 #include "core/format.hpp"
-#include "core/page_reuse.hpp"
 #include "jobs/alignment_inputs.hpp"
 #include "jobs/estimates.hpp"
 #include "jobs/map_output.hpp"
@@ -134,7 +133,6 @@ void run(Job& job) {
   job.require_memory(prediction_bytes(set, diameter) + table_bytes(particles.table.rows),
                      "Downsample the particles.");
 
-  const PageReuse reuse;
   const JobBench bench(job, particles);
   job.progress().begin("Scaling the map to the images", 0);
   const Subtraction subtraction(*bench, set, WorkingSpace(set, diameter).lean().in_whole_pixels(),

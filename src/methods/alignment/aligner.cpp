@@ -19,22 +19,36 @@ double log_mass(const Candidate& candidate) {
   return candidate.fit.score + candidate.fit.log_volume + candidate.log_count;
 }
 
+/// Whether both would climb to one maximum.
+bool share_a_peak(const Candidate& a, const Candidate& b, const PolishSettings& settings,
+                  const Symmetry& symmetry) {
+  const double shift = 0.4 / settings.max_frequency, angle = shift / (settings.diameter / 2);
+  return a.reference == b.reference && norm(a.fit.pose.origin - b.fit.pose.origin) < shift &&
+         symmetry.angle_between(a.fit.pose.rotation, b.fit.pose.rotation) < angle;
+}
+
 /// Sorts, and drops the improbable and those that have climbed to the same maximum as a better one.
 void keep_distinct(Candidates& candidates, const PolishSettings& settings, const Symmetry& symmetry,
                    double margin) {
-  const double shift = 0.4 / settings.max_frequency, angle = shift / (settings.diameter / 2);
   std::ranges::stable_sort(candidates, std::ranges::greater(), log_mass);
   Candidates kept;
   for (const Candidate& candidate : candidates) {
     if (log_mass(candidate) < log_mass(candidates[0]) - margin) break;
-    const Pose& pose = candidate.fit.pose;
-    const bool known = std::ranges::any_of(kept, [&](const Candidate& other) {
-      return other.reference == candidate.reference && norm(other.fit.pose.origin - pose.origin) < shift &&
-             symmetry.angle_between(other.fit.pose.rotation, pose.rotation) < angle;
-    });
-    if (!known) kept.push_back(candidate);
+    const auto is_same = [&](const Candidate& other) {
+      return share_a_peak(other, candidate, settings, symmetry);
+    };
+    if (std::ranges::none_of(kept, is_same)) kept.push_back(candidate);
   }
   candidates = std::move(kept);
+}
+
+/// It takes the place of a peak that has found it again, since it lies nearer to the top.
+void add_known(const Placement& known, const PolishSettings& settings, const Symmetry& symmetry,
+               Candidates& candidates) {
+  const Candidate added{known.reference, {.pose = known.pose, .correlation = known.scale, .power = 1}};
+  std::erase_if(candidates,
+                [&](const Candidate& found) { return share_a_peak(found, added, settings, symmetry); });
+  candidates.push_back(added);
 }
 
 void normalise(Candidates& candidates) {
@@ -100,14 +114,12 @@ std::vector<Candidates> Aligner::align(const ImageBatch& batch, std::span<const 
     });
     stage.max_frequency *= kFrequencyRatio;
   }
-  for (std::size_t i = 0; i < requests.size(); ++i) {
-    if (const std::optional<Placement>& known = requests[i].known) {
-      candidates[i].push_back(
-          {known->reference, {.pose = known->pose, .correlation = known->scale, .power = 1}});
-    }
-    require(!candidates[i].empty(), "a known pose for a local search");
-  }
   stage.max_frequency = settings_.max_frequency;
+  parallel_for(requests.size(), [&](std::size_t i) {
+    if (const std::optional<Placement>& known = requests[i].known)
+      add_known(*known, stage, symmetry, candidates[i]);
+    require(!candidates[i].empty(), "a known pose for a local search");
+  });
   stage.steps = kFinalSteps;
   polish(batch, stage, candidates);
   parallel_for(candidates.size(), [&](std::size_t i) {

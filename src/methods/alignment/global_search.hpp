@@ -51,6 +51,10 @@ class GlobalSearch {
                double shift_radius, Random& random);
 
   double frequency() const { return grid_.max_frequency; }
+  const Templates& templates() const { return *templates_; }
+  /// How many it tries for each image.
+  std::size_t poses() const { return 2 * views_.size() * turns_.size() * shifts_.size(); }
+
   /// Up to `count` distinct peaks for each request; their fits hold no Gaussian. Without `seeds` they are the
   /// best. With a seed for each image of the batch they are a fair sample of the posterior, which is the same
   /// where that has few peaks; where it has many, always taking the best would teach a map its own noise.

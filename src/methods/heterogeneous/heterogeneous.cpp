@@ -28,7 +28,11 @@ double highest_frequency(const HeterogeneousSettings& settings) {
 class Heterogeneous {
  public:
   Heterogeneous(const Workbench& bench, ParticleSet& set, int maps, const HeterogeneousSettings& settings)
-      : bench_(bench), set_(set), settings_(settings), space_(set, settings.diameter), maps_(maps) {}
+      : bench_(bench),
+        set_(set),
+        settings_(settings),
+        space_(WorkingSpace(set, settings.diameter).lean()),
+        maps_(maps) {}
 
   HeterogeneousResult run(std::span<const Volume> maps) {
     const Checkpoints::Transfer state = [this](Archive& archive) { transfer(archive); };
@@ -188,7 +192,7 @@ HeterogeneousResult refine_heterogeneous(const Workbench& bench, ParticleSet& se
 }
 
 std::uint64_t heterogeneous_bytes(const ParticleSet& set, int maps, const HeterogeneousSettings& settings) {
-  const WorkingSpace space(set, settings.diameter);
+  const WorkingSpace space = WorkingSpace(set, settings.diameter).lean();
   const double frequency = std::max(highest_frequency(settings), 1.5 / settings.initial_resolution);
   return mixture_bytes(set, space.grid(frequency), maps + settings.decoys);
 }

@@ -25,17 +25,26 @@ void for_each_inside(int box, int z, const Visit& visit) {
 struct Layer {
   double voxels = 0, solvent = 0;
   double total = 0, solvent_total = 0;  ///< of the density
+
+  void operator+=(const Layer& more) {
+    *this = {voxels + more.voxels, solvent + more.solvent, total + more.total,
+             solvent_total + more.solvent_total};
+  }
 };
 
 std::vector<Layer> sum_layers(const Volume& map, const Volume& mask) {
   std::vector<Layer> layers(map.box() / 2 + 2);
-  for (int z = 0; z < map.box(); ++z) {
+  std::vector sections(map.box(), layers);
+  parallel_for(sections.size(), [&](std::size_t section) {
+    const auto z = static_cast<int>(section);
     for_each_inside(map.box(), z, [&](int x, int y, float radius) {
-      Layer& layer = layers[static_cast<std::size_t>(radius + 0.5F)];  // NOLINT(*-incorrect-roundings)
       const double solvent = 1 - mask(x, y, z), value = map(x, y, z);
-      layer = {layer.voxels + 1, layer.solvent + solvent, layer.total + value,
-               layer.solvent_total + solvent * value};
+      const auto layer = static_cast<std::size_t>(radius + 0.5F);  // NOLINT(*-incorrect-roundings)
+      sections[section][layer] += {1, solvent, value, solvent * value};
     });
+  });
+  for (const std::vector<Layer>& section : sections) {
+    for (std::size_t r = 0; r < layers.size(); ++r) layers[r] += section[r];
   }
   return layers;
 }

@@ -1,10 +1,10 @@
 #include "methods/maps/local_resolution.hpp"
 
 #include <algorithm>
-#include <numeric>
 
 #include "compute/fft.hpp"
 #include "compute/parallel.hpp"
+#include "compute/voxel_loops.hpp"
 #include "methods/maps/filter.hpp"
 #include "methods/maps/resample.hpp"
 
@@ -34,16 +34,18 @@ Volume band_correlation(const Spectrum& a, const Spectrum& b, double shell, int 
   };
   Volume cross = in_band(a), power = in_band(b);
   const auto rms = [](const Volume& map) {
-    return std::sqrt(std::inner_product(map.begin(), map.end(), map.begin(), 1e-300) /
+    return std::sqrt((sum_voxels(map, [](double value) { return value * value; }) + 1e-300) /
                      static_cast<double>(map.size()));
   };
   const auto scale_a = static_cast<float>(std::min(1e30, 1 / rms(cross))),
              scale_b = static_cast<float>(std::min(1e30, 1 / rms(power)));
-  for (std::size_t i = 0; i < cross.size(); ++i) {
-    const float x = scale_a * cross[i], y = scale_b * power[i];
-    cross[i] = x * y;
-    power[i] = (x * x + y * y) / 2;
-  }
+  for_each_block(cross.size(), [&](std::size_t begin, std::size_t end) {
+    for (std::size_t i = begin; i < end; ++i) {
+      const float x = scale_a * cross[i], y = scale_b * power[i];
+      cross[i] = x * y;
+      power[i] = (x * x + y * y) / 2;
+    }
+  });
   const double deviation = std::max(kWindow * extent / shell, extent / coarse);
   for (Volume* product : {&cross, &power}) {
     Spectrum spectrum = fourier_resize(fft(*product), coarse);
@@ -124,7 +126,7 @@ Volume local_resolution(const Volume& half_a, const Volume& half_b, double thres
   Volume shells(Shape::cube(coarse), extent / coarse);
   std::ranges::transform(crossings, shells.begin(), &Crossing::found);
   Volume resolution = enlarged(shells, box);
-  for (float& value : resolution) value = static_cast<float>(extent) / value;
+  change_voxels(resolution, [=](float value) { return static_cast<float>(extent) / value; });
   resolution.pixel_size = half_a.pixel_size;
   return resolution;
 }
@@ -135,7 +137,7 @@ Volume locally_filtered(const Volume& map, const Volume& resolution, double bfac
   const double extent = map.box() * map.pixel_size;
   const float best = std::ranges::min(resolution);
   Volume places = resolution, filtered(map.shape(), map.pixel_size);
-  for (float& place : places) place = std::log(place / best) / std::log(kStep);
+  change_voxels(places, [=](float place) { return std::log(place / best) / std::log(kStep); });
   const auto last = static_cast<int>(std::ceil(std::ranges::max(places)));
   for (int step = 0; step <= last; ++step) {
     const double shell = extent / (best * std::pow(kStep, step));
@@ -146,8 +148,10 @@ Volume locally_filtered(const Volume& map, const Volume& resolution, double bfac
       return gain > 0 ? gain * std::exp(-bfactor * square(radius / extent) / 4) : 0;
     });
     const Volume passed = inverse_fft(std::move(spectrum));
-    for (std::size_t i = 0; i < map.size(); ++i)
-      filtered[i] += passed[i] * std::max(0.0F, 1 - std::abs(places[i] - static_cast<float>(step)));
+    const auto blended = [=](float total, float value, float place) {
+      return total + value * std::max(0.0F, 1 - std::abs(place - static_cast<float>(step)));
+    };
+    change_voxels(filtered, blended, passed, places);
   }
   return filtered;
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "compute/fft.hpp"
+#include "compute/voxel_loops.hpp"
 #include "methods/alignment/noise.hpp"
 #include "methods/maps/mask.hpp"
 
@@ -14,9 +15,8 @@ Volume finished(Volume map) {
   constexpr double kEdgeVoxels = 3;
   const double pixel = map.pixel_size;
   const Volume sphere = spherical_mask(map.shape(), pixel, map.box() * pixel, kEdgeVoxels * pixel);
-  std::ranges::transform(map, sphere, map.begin(), [&](float value, float inside) {
-    return static_cast<float>(pixel) * inside * value;
-  });
+  change_voxels(
+      map, [=](float value, float inside) { return static_cast<float>(pixel) * inside * value; }, sphere);
   return map;
 }
 
@@ -37,7 +37,7 @@ Volume solve_balanced(const Accumulator& sums, const ShellCurve& half_map_fsc) {
 
 FourierGrid output_grid(const ParticleSet& set, double padding) {
   // A larger box leaves more room round its particle, which does the work of padding.
-  constexpr int kLargeBox = 320;
+  constexpr int kLargeBox = 160;
   const OpticsGroup& optics = finest_group(set);
   if (padding == 0) padding = optics.box > kLargeBox ? 1.5 : 2;
   const int padded = std::min(FourierGrid::kMaxPadded, fast_fft_size(static_cast<int>(padding * optics.box)));

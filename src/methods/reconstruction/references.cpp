@@ -1,9 +1,10 @@
 #include "methods/reconstruction/references.hpp"
 
 #include <algorithm>
-#include <numeric>
+#include <functional>
 
 #include "compute/fft.hpp"
+#include "compute/voxel_loops.hpp"
 #include "methods/maps/filter.hpp"
 #include "methods/maps/fsc.hpp"
 #include "methods/maps/resample.hpp"
@@ -11,15 +12,11 @@
 namespace frazil {
 
 void flatten_solvent(Volume& map, const Volume& mask, double scale) {
-  double total = 0, count = 0;
-  for (std::size_t i = 0; i < map.size(); ++i) {
-    const float edge = mask[i] * (1 - mask[i]);
-    total += edge * map[i];
-    count += edge;
-  }
+  const double total =
+      sum_voxels(mask, [](float inside, float value) { return inside * (1 - inside) * value; }, map);
+  const double count = sum_voxels(mask, [](float inside) { return inside * (1 - inside); });
   const auto level = static_cast<float>(count > 0 ? total / count : 0), factor = static_cast<float>(scale);
-  std::ranges::transform(map, mask, map.begin(),
-                         [&](float value, float inside) { return factor * inside * (value - level); });
+  change_voxels(map, [=](float value, float inside) { return factor * inside * (value - level); }, mask);
 }
 
 double starting_frequency(double resolution, const WorkingSpace& space) {
@@ -48,7 +45,7 @@ double self_fit(std::span<const double> gains, const Volume& mask) {
   for (std::size_t shell = 0; shell < gains.size(); ++shell) {
     freedom += 4 * kPi * static_cast<double>(shell * shell) * gains[shell] * (1 - gains[shell] / 2);
   }
-  return freedom * std::reduce(mask.begin(), mask.end(), 0.0) / static_cast<double>(mask.size());
+  return freedom * sum_voxels(mask, std::identity()) / static_cast<double>(mask.size());
 }
 
 double effective_shell(std::span<const double> fsc) {

@@ -4,6 +4,7 @@
 
 #include "compute/fft.hpp"
 #include "compute/parallel.hpp"
+#include "compute/voxel_loops.hpp"
 #include "methods/maps/fsc.hpp"
 #include "methods/maps/mask.hpp"
 #include "methods/maps/radial.hpp"
@@ -16,13 +17,16 @@ namespace {
 /// Å. A mask drawn from a poorer map could cut off parts that have yet to appear.
 constexpr double kMaskFromResolution = 15;
 
+/// Of the frequency, in one iteration.
+constexpr double kLevellingGain = 1.1;
+
 Volume choose_mask(const Spectrum& a, const Spectrum& b, const WorkingSpace& space,
                    const UpdateSettings& settings) {
   if (settings.mask) return resized_mask(*settings.mask, settings.grid.shape.nx);
   const ShellCurve unmasked = fsc(a, b);
   if (space.extent() > kMaskFromResolution * crossing_shell(unmasked)) return space.outline(settings.grid);
   Spectrum both = a;
-  std::ranges::transform(a, b, both.begin(), std::plus<>());
+  change_voxels(both, std::plus<>(), b);
   // Looser than the mask of the final FSC, so that weak parts can still grow into it.
   MaskSettings loose{.dilation = 10};
   // A mask drawn from shells that are mostly noise would follow both halves' noise, and so couple them.
@@ -54,11 +58,12 @@ Agreement compare_halves(HalfSums& sums, const WorkingSpace& space, const Update
   result.fsc.resize(std::min(result.fsc.size(), summed));
 
   if (settings.adapts) result.unfiltered = maps;
-  parallel_for(2, [&](std::size_t half) {
+  for (const int half : {0, 1}) {
     result.spherical[half] = spherical_average(maps[half]);
-    std::ranges::transform(maps[half], result.spherical[half], maps[half].begin(), std::minus<>());
-    apply_mask(maps[half], result.mask);
-  });
+    change_voxels(
+        maps[half], [](float value, float round, float inside) { return inside * (value - round); },
+        result.spherical[half], result.mask);
+  }
   result.detail = fsc(fft(maps[0]), fft(maps[1]));
   // What lies well past the first crossing is chance.
   result.detail.resize(std::min(result.fsc.size(), static_cast<std::size_t>(crossing_shell(result.fsc)) + 3));
@@ -96,18 +101,19 @@ HalfReferences next_references(HalfSums& sums, const WorkingSpace& space, const 
     });
     next.self_fit *= (kept[0] + kept[1]) / 2;
   }
-  parallel_for(2, [&](std::size_t half) {
+  for (const int half : {0, 1}) {
     Volume& map = next.maps[half];
     map = anisotropic_part(std::move(map));
-    std::ranges::transform(map, agreement.spherical[half], map.begin(), std::plus<>());
+    change_voxels(map, std::plus<>(), agreement.spherical[half]);
     flatten_solvent(map, agreement.mask, settings.scale);
-  });
+  }
   next.frequency = std::max(3.0, crossing_shell(agreement.fsc)) / space.extent();
   // Aligned noise gives back whatever the references share, and their mask spreads that by a shell or so.
   // So where there may be no specimen, only agreement clearly beyond the limit may raise it.
   const double shell = 1 / space.extent();
   const bool earned = !settings.may_be_noise || next.frequency > settings.limit + 2 * shell;
   next.limit = earned ? next.frequency + shell : std::min(settings.limit, next.frequency + shell);
+  next.is_levelling = next.frequency < kLevellingGain * settings.limit;
   next.fsc = std::move(agreement.fsc);
   return next;
 }

@@ -19,8 +19,11 @@ struct HalfReferences {
   double limit = 0;            ///< 1/Å, how far images are aligned to them
   double self_fit = 0;         ///< see self_fit()
   RigidMotion drift;           ///< of the second half's maps from the first's
+  bool is_levelling = false;   ///< they agree little beyond where the images were aligned
 
-  void transfer(Archive& archive) { archive(maps[0], maps[1], fsc, frequency, limit, self_fit, drift); }
+  void transfer(Archive& archive) {
+    archive(maps[0], maps[1], fsc, frequency, limit, self_fit, drift, is_levelling);
+  }
 };
 
 /// Both are the starting_reference().
@@ -39,9 +42,9 @@ struct UpdateSettings {
   bool adapts = false;  ///< the filter varies from place to place; see wavelet_prior.hpp
 };
 
-/// 1/Å. The sums reach well past the references, so that the resolution can grow quickly.
+/// 1/Å. The sums reach well past the references while the resolution is growing quickly.
 inline double reach_of_sums(const HalfReferences& references, const WorkingSpace& space) {
-  return 1.35 * references.frequency + 6 / space.extent();
+  return (references.is_levelling ? 1.12 : 1.35) * references.frequency + 6 / space.extent();
 }
 
 /// The sums must be complete.

@@ -25,8 +25,7 @@ RefinementPass::RefinementPass(const Workbench& bench, const ParticleSet& set, c
       symmetry_(settings.symmetry),
       model_(model),
       iteration_(iteration),
-      // What lean sums alias into a map lies at its edge, where an adaptive filter leaves nothing.
-      grid_((settings.adapts ? space.lean() : space).grid(reach_of_sums(model.references, space))),
+      grid_(space.grid(reach_of_sums(model.references, space))),
       alignment_(aligner_settings()),
       sums_(bench.backend, grid_),
       residual_(set),
@@ -107,6 +106,12 @@ std::vector<Candidates> RefinementPass::align(const BatchPlan& plan, const Image
   return aligner.align(batch, requests, model_.priors[plan.group], tethers);
 }
 
+int RefinementPass::noise_stride() const {
+  constexpr std::size_t kEnoughInGroup = 500, kLongest = 8;
+  return static_cast<int>(
+      std::clamp<std::size_t>(set_.particles.size() / set_.optics.size() / kEnoughInGroup, 1, kLongest));
+}
+
 void RefinementPass::process(const BatchPlan& plan, const ImageBatch& batch, Aligner& aligner) {
   std::vector<AlignmentRequest> requests;
   for (const std::size_t particle : plan.particles) requests.push_back(request_for(particle));
@@ -121,7 +126,7 @@ void RefinementPass::process(const BatchPlan& plan, const ImageBatch& batch, Ali
         model_.local ? set_.particles[particle].ctf.scale : prior.best_scale(fit.correlation, fit.power);
     const double applied = first() && !model_.local ? 1 : scale;
     if (model_.local) model_.local->record(particle, found[image]);
-    best.push_back({image, 0, fit.pose, scale});
+    if (image % noise_stride() == 0) best.push_back({image, 0, fit.pose, scale});
     tally_.add(plan.group, fit, applied);
     if (plan.half == 1) {
       for (Candidate& candidate : found[image])
@@ -136,9 +141,8 @@ void RefinementPass::process(const BatchPlan& plan, const ImageBatch& batch, Ali
     model_.estimates[particle].scale = static_cast<float>(applied / std::max(1e-30, prior.scale_mean));
   }
   const auto explained = bench_.backend.explained_power(batch, aligner.references(), best);
-  for (int image = 0; image < std::ssize(found); ++image) {
-    residual_.add(plan.group, batch.shell_power(image), explained[image]);
-  }
+  for (std::size_t i = 0; i < best.size(); ++i)
+    residual_.add(plan.group, batch.shell_power(best[i].image), explained[i]);
   sums_.insert(plan.half, batch, samples);
 }
 

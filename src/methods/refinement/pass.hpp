@@ -60,6 +60,8 @@ class RefinementPass {
   AlignmentRequest request_for(std::size_t particle) const;
   std::vector<Candidates> align(const BatchPlan& plan, const ImageBatch& batch, Aligner& aligner,
                                 std::span<const AlignmentRequest> requests) const;
+  /// The noise is measured on every so many images.
+  int noise_stride() const;
   void process(const BatchPlan& plan, const ImageBatch& batch, Aligner& aligner);
   void record(PoseEstimate& estimate, const Candidates& found, bool searched);
 

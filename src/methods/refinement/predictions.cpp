@@ -84,7 +84,7 @@ std::array<std::unique_ptr<Reference>, 2> Predictions::on_device(double frequenc
 
 std::uint64_t prediction_bytes(const ParticleSet& set, double diameter) {
   constexpr std::uint64_t kMaps = 12, kBatches = 5;
-  const WorkingSpace space(set, diameter);
+  const WorkingSpace space = WorkingSpace(set, diameter).lean();
   const FourierGrid grid = space.grid(space.nyquist());
   return 3 * accumulator_bytes(grid) + kMaps * sizeof(float) * grid.shape.size() +
          kBatches * batch_bytes(set);

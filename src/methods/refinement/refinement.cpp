@@ -27,7 +27,7 @@ class Refinement {
         centre_(centre),
         set_(set),
         settings_(std::move(settings)),
-        space_(set, settings_.diameter),
+        space_(WorkingSpace(set, settings_.diameter).lean()),
         schedule_(set.particles.size()) {
     if (settings_.mask) {
       const FourierGrid finest = space_.grid(space_.nyquist());
@@ -191,7 +191,7 @@ Refined refine(const Workbench& bench, ParticleSet& set, Volume start, Refinemen
 
 std::uint64_t refinement_bytes(const ParticleSet& set, const RefinementSettings& settings) {
   constexpr std::uint64_t kMaps = 10, kSearchBytes = 200U << 20U;
-  const WorkingSpace space(set, settings.diameter);
+  const WorkingSpace space = WorkingSpace(set, settings.diameter).lean();
   const FourierGrid grid = space.grid(space.nyquist());
   const std::uint64_t iterating = 3 * accumulator_bytes(grid) + kMaps * sizeof(float) * grid.shape.size() +
                                   batch_bytes(set) + kSearchBytes;

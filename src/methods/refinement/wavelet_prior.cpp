@@ -1,9 +1,10 @@
 #include "methods/refinement/wavelet_prior.hpp"
 
 #include <algorithm>
-#include <numeric>
+#include <functional>
 
 #include "compute/fft.hpp"
+#include "compute/voxel_loops.hpp"
 #include "methods/maps/filter.hpp"
 #include "methods/maps/mask.hpp"
 #include "methods/maps/mask_parts.hpp"
@@ -29,7 +30,7 @@ Volume coefficients(const Spectrum& whole, int box, const ShellCurve& gains) {
 
 Volume resized_within(const Spectrum& spectrum, int box, float low, float high) {
   Volume values = inverse_fft(fourier_resize(spectrum, box));
-  for (float& value : values) value = std::clamp(value, low, high);
+  change_voxels(values, [=](float value) { return std::min(std::max(value, low), high); });
   return values;
 }
 
@@ -42,7 +43,7 @@ WaveletPrior::WaveletPrior(const Volume& half_a, const Volume& half_b, const Vol
   constexpr double kForCoefficients = 2.35, kForVariances = 1.6;
   constexpr int kSmallestBox = 16;
   Volume difference = half_a;
-  std::ranges::transform(half_a, half_b, difference.begin(), std::minus<>());
+  change_voxels(difference, std::minus<>(), half_b);
   for (const double power : shell_power(fft(masked(difference, mask))))
     whitening_.push_back(power > 0 ? 1 / std::sqrt(power) : 0);
   whitening_.resize(std::min(shells, whitening_.size()));
@@ -74,15 +75,14 @@ WaveletPrior::WaveletPrior(const Volume& half_a, const Volume& half_b, const Vol
 }
 
 double WaveletPrior::Band::mean_under_mask(const Volume& values) const {
-  return std::inner_product(values.begin(), values.end(), mask.begin(), 0.0) /
-         std::reduce(mask.begin(), mask.end(), 0.0);
+  return sum_voxels(values, std::multiplies<>(), mask) / sum_voxels(mask, std::identity());
 }
 
 Volume WaveletPrior::energy(const Spectrum& spectrum, const Band& band) const {
   ShellCurve gains = band.response;
   std::ranges::transform(gains, whitening_, gains.begin(), std::multiplies<>());
   Volume values = coefficients(spectrum, band.box, gains);
-  for (float& value : values) value *= value;
+  change_voxels(values, [](float value) { return value * value; });
   Spectrum squares = fourier_resize(fft(values), band.mask.box());
   apply_bfactor(squares, 8 * square(kPi * band.window));
   return inverse_fft(std::move(squares));
@@ -93,19 +93,22 @@ Volume WaveletPrior::energy(const Spectrum& spectrum, const Band& band) const {
 Volume WaveletPrior::signal_variance(Volume energy, const Band& band, double noise, const Volume& coarser) {
   const double extent = energy.box() * energy.pixel_size;
   const double samples = 1 + band.freedom * std::pow(2 * std::sqrt(kPi) * band.window / extent, 3);
-  for (float& value : energy) value -= static_cast<float>(noise);
+  change_voxels(energy, [=](float value) { return value - static_cast<float>(noise); });
   const double mean = std::max(0.01 * noise, band.mean_under_mask(energy));
-  const Volume guide = coarser.empty()
-                           ? Volume()
-                           : resized_within(fft(coarser), energy.box(), std::ranges::min(coarser), INFINITY);
-  const double level = guide.empty() ? 0 : mean / band.mean_under_mask(guide);
-  for (std::size_t i = 0; i < energy.size(); ++i) {
-    const double expected = guide.empty() ? mean : level * guide[i];
+  if (coarser.empty()) {
+    change_voxels(energy,
+                  [least = static_cast<float>(1e-3 * mean)](float value) { return std::max(least, value); });
+    return energy;
+  }
+  const Volume guide = resized_within(fft(coarser), energy.box(), std::ranges::min(coarser), INFINITY);
+  const double level = mean / band.mean_under_mask(guide);
+  const auto shrunk = [=](float value, float suggested) {
+    const double expected = level * suggested;
     const double doubt = square(kSurprise * (expected + 0.1 * mean)),
                  error = 2 * square(noise + expected) / samples;
-    const double trust = guide.empty() ? 1 : doubt / (doubt + error);
-    energy[i] = static_cast<float>(std::max(1e-3 * mean, expected + trust * (energy[i] - expected)));
-  }
+    return static_cast<float>(std::max(1e-3 * mean, expected + doubt / (doubt + error) * (value - expected)));
+  };
+  change_voxels(energy, shrunk, guide);
   return energy;
 }
 
@@ -121,25 +124,24 @@ double WaveletPrior::adapt(const Volume& unfiltered, double noise, Volume& filte
     if (&band == bands_.data()) continue;  // It holds all that is coarser too, and only guides the next.
     const double mean = band.mean_under_mask(variance), common = mean / (mean + level);
     Volume gains = variance;
-    for (float& gain : gains) gain /= gain + static_cast<float>(level);
+    change_voxels(gains, [=](float gain) { return gain / (gain + static_cast<float>(level)); });
 
     Volume change = coefficients(even, band.box, band.response);
-    std::ranges::transform(change, resized_within(fft(gains), band.box, 0, 1), change.begin(),
-                           [factor = static_cast<float>(1 / common)](float value, float gain) {
-                             return value * (factor * gain - 1);
-                           });
+    const auto factor = static_cast<float>(1 / common);
+    change_voxels(
+        change, [=](float value, float gain) { return value * (factor * gain - 1); },
+        resized_within(fft(gains), band.box, 0, 1));
     Spectrum added = fft(change);
     scale_shells(added, band.response);
-    if (!changes.empty())
-      std::ranges::transform(added, fourier_resize(changes, band.box), added.begin(), std::plus<>());
+    if (!changes.empty()) change_voxels(added, std::plus<>(), fourier_resize(changes, band.box));
     changes = std::move(added);
 
-    for (float& gain : gains) gain *= 1 - gain / 2;
+    change_voxels(gains, [](float gain) { return gain * (1 - gain / 2); });
     freedom += band.freedom * common * (1 - common / 2);
     kept += band.freedom * band.mean_under_mask(gains);
   }
   if (changes.empty()) return 1;
-  std::ranges::transform(even, fourier_resize(changes, even.box()), even.begin(), std::plus<>());
+  change_voxels(even, std::plus<>(), fourier_resize(changes, even.box()));
   filtered = inverse_fft(std::move(even));
   return kept / freedom;
 }
