@@ -19,7 +19,7 @@ OPTIONS += -DFRAZIL_CUDA11=$(CUDA11) -DFRAZIL_NVCC11='$(NVCC11)' -DFRAZIL_NVCC11
 BUNDLE = --log-level=WARNING -DBUILD=build/release -DTOOLCHAIN=.toolchain/env
 SOURCES = $(shell find src tests bench -name '*.cpp' -o -name '*.hpp' -o -name '*.cu' -o -name '*.cuh')
 
-.PHONY: all toolchain configure install package demo test test-full gpu-check bench docs format lint clean
+.PHONY: all toolchain configure install package conda demo test test-full gpu-check bench docs format lint clean
 .NOTPARALLEL:
 
 all: configure
@@ -40,6 +40,9 @@ package: FRAZIL_CUDA_ARCHITECTURES =
 package: CUDA11 = ON
 package: all
 	@cmake $(BUNDLE) -DOUT=dist -P cmake/package.cmake
+
+conda: package
+	@bash scripts/conda.sh dist
 
 demo: all
 	bin/frazil demo --out demo
@@ -68,6 +71,7 @@ gpu-check: all
 	  build/release/frazil-gpu-check/run --out build/frazil-gpu-check.txt $(ARGS); fi
 
 bench: all
+	@cmake --build --preset release -j $(JOBS) --target frazil_kernels
 	@python bench/run.py $(ARGS)
 
 docs: all

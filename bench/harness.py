@@ -18,7 +18,7 @@ from program import Frazil
 from relion import ACCELERATED_NOTE, Relion
 from results import Row
 
-SPEED_FLOOR = 40  # times as fast as Debian's RELION
+SPEED_FLOOR = 80  # times as fast as Debian's RELION
 
 
 class CannotRunError(Exception):
@@ -35,6 +35,7 @@ class Bench:
     seeds: range
     trials: range  # the seeds of the cases that count successes
     stop_peer_at: float | None
+    kernels: Path = Path(__file__).resolve().parents[1] / "build/release/frazil_kernels"
 
     def public(self, name: str) -> Path:
         if self.data is None or not (self.data / name).exists():

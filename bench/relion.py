@@ -49,7 +49,9 @@ class LongRun:
 
     @property
     def reached(self) -> str:
-        found = re.findall(r"iteration \d+ of \d+", (self.folder / "log.txt").read_text(errors="replace"))
+        found = re.findall(
+            r"iteration \d+(?: of \d+)?", (self.folder / "log.txt").read_text(errors="replace")
+        )
         return f"in {found[-1]}" if found else "before its first iteration"
 
     def last(self, ending: str) -> Path:
@@ -101,7 +103,15 @@ class Relion:
         return Run(self.work / out / "map.mrc", self.work / particles, cost)
 
     def refine(
-        self, out: str, particles: str, start: str, *, symmetry: str, diameter: float, low_pass: float
+        self,
+        out: str,
+        particles: str,
+        start: str,
+        *,
+        symmetry: str,
+        diameter: float,
+        low_pass: float,
+        limit: float | None = None,
     ) -> Run:
         """One leader, which mostly waits, and one process for each half set."""
         command: Command = [
@@ -113,7 +123,7 @@ class Relion:
             *(["--cpu"] if self.accelerated else []),
             *(["--ctf_corrected_ref"] if self.version.startswith("3") else []),
         ]
-        cost = self._run(command, out, [particles, start])
+        cost = self._run(command, out, [particles, start], limit)
         return Run(self.work / out / "run_class001.mrc", self.work / out / "run_data.star", cost)
 
     def classify_2d(

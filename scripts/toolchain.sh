@@ -6,6 +6,7 @@
 #   cuda-12.9  nvcc
 #   cuda-11.8  the nvcc for old drivers
 #   gcc-11     the g++ that it needs
+#   rattler-build  for the conda package
 set -euo pipefail
 
 releases=${FRAZIL_MICROMAMBA_URL:-https://github.com/mamba-org/micromamba-releases/releases/latest/download}
@@ -124,6 +125,7 @@ install_part() {
     cuda-12.9) size="0.4 GB" ;;
     cuda-11.8) size="a download of 0.9 GB, and keeps 0.1 GB" pinned=environments/$1.sha256 ;;
     gcc-11) size="0.5 GB" ;;
+    rattler-build) size="0.1 GB" ;;
     *) fail "has no part '$part'." ;;
   esac
   local locked=${wanted%.yml}.lock.yml

@@ -7,6 +7,7 @@ from statistics import median
 from files import copy_for_relion, read_map, write_star
 from harness import Bench, CannotRunError, case, cost_rows
 from program import Job
+from relion import LongRun
 from results import Row
 from scoring import Reference, fsc, share_of_poses_within
 
@@ -44,11 +45,14 @@ def reconstruct(bench: Bench) -> Iterator[Row]:
 def refine(bench: Bench) -> Iterator[Row]:
     prepare(bench)
     ours = [run_refine(bench, f"refine/frazil-{seed}", seed) for seed in bench.seeds]
-    theirs = None
+    costs, run, reached = [job.cost for job in ours], None, ""
     if bench.relion:
-        theirs = bench.relion.refine(
-            "refine/relion", UNPOSED, START, symmetry="D2", diameter=200, low_pass=LOW_PASS
+        limit = bench.peer_limit(costs)
+        run = bench.relion.refine(
+            "refine/relion", UNPOSED, START, symmetry="D2", diameter=200, low_pass=LOW_PASS, limit=limit
         )
+        reached = LongRun(run.map.parent, run.cost).reached
+    theirs = run if run and not run.cost.stopped else None
 
     score = Reference(bench.work / START).resolution
     resolution = median(score(job.folder / "map.mrc") for job in ours)
@@ -60,7 +64,7 @@ def refine(bench: Bench) -> Iterator[Row]:
         100 * share_of_poses_within(10, theirs.particles, bench.work / POSED, "D2") if theirs else None
     )
     yield Row("poses within 10° of the tutorial's", "%", 100 * share, their_share, at_least=89, digits=1)
-    yield from cost_rows([job.cost for job in ours], theirs.cost if theirs else None, bench.speed_floor)
+    yield from cost_rows(costs, run.cost if run else None, bench.speed_floor, reached)
 
 
 @case("interchange", "RELION reconstructs the particles that Frazil refined")

@@ -10,6 +10,7 @@ from files import write_star
 from harness import Bench, case
 from program import Job
 from results import Row
+from scoring import Reference
 
 
 def simulate_and_refine(bench: Bench, out: str, count: int, box: int, pixel_size: float) -> Job:
@@ -57,6 +58,24 @@ def box_256(bench: Bench) -> Iterator[Row]:
     yield Row("peak memory", "GB", job.cost.peak_bytes / 1e9, at_most=6)
     yield Row("wall time", "s", job.cost.seconds)
     yield Row("resolution that it reports", "Å", job.result("resolution"))
+
+
+@case("real-size", "20,000 particles of the receptor in a box of 256")
+def real_size(bench: Bench) -> Iterator[Row]:
+    size = ("--count", 20_000, "--box", 256, "--pixel-size", 1)
+    data = bench.frazil.job(
+        "simulate", "real-size/data", "--model", bench.public("models/3sn6.pdb.gz"), *size
+    )
+    job = bench.frazil.job("refine", "real-size/frazil", "--particles", data.folder, "--map", data.folder)
+    yield Row("resolution", "Å", Reference(data.folder / "truth.mrc").resolution(job.folder / "map.mrc"))
+    shutil.rmtree(data.folder)
+    yield Row("wall time", "s", job.cost.seconds)
+    serial, parallel = job.result("serial_seconds"), job.result("parallel_seconds")
+    share = serial / (serial + bench.frazil.threads * parallel)
+    yield Row("serial share", "%", 100 * share, at_most=2, note=f"{serial:.2f} s outside parallel loops")
+    yield Row("peak memory", "GB", job.cost.peak_bytes / 1e9)
+    error = job.cost.peak_bytes / job.result("estimated_memory") - 1
+    yield Row("its distance from the job's estimate", "%", 100 * abs(error), at_most=20, digits=0)
 
 
 def write_refined_table(path: Path, micrographs: int, per_micrograph: int) -> None:

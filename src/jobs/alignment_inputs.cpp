@@ -60,7 +60,7 @@ Parameter padding_parameter() {
           .help =
               "By how much the final maps are padded in Fourier space. Less saves memory, as its cube, but "
               "lets noise from the images' edges into the map's.",
-          .automatic = "2, or 1.5 for boxes above 320",
+          .automatic = "2, or 1.5 for boxes above 160",
           .minimum = 1,
           .maximum = 2};
 }
@@ -139,12 +139,16 @@ Curvature choose_curvature(const Job& job, const ParticleSet& set) {
   return job.parameters().text("ewald") == "positive" ? Curvature::kPositive : Curvature::kNegative;
 }
 
-void check_both_halves(const Job& job, const ParticleSet& set) {
-  const auto second = std::ranges::count(set.particles, 1, &Particle::half);
-  if (second != 0 && second != std::ssize(set.particles)) return;
+void check_both_halves(const Job& job, const ParticleSet& set, int least) {
+  const auto second = std::ranges::count(set.particles, 1, &Particle::half),
+             first = std::ssize(set.particles) - second;
+  if (std::min(first, second) >= least) return;
   throw InputError(job.input("particles").file.string(),
-                   formatted("its {} usable particles do not fill two half sets", set.particles.size()),
-                   "Give more particles.");
+                   formatted("half set {} has too few usable particles: {}", first <= second ? 1 : 2,
+                             std::min(first, second)),
+                   formatted("Give at least {} in each of the two half sets, or remove the column "
+                             "rlnRandomSubset to have them split anew.",
+                             least));
 }
 
 void check_classifiable(const Job& job, const LoadedParticles& particles, int classes) {

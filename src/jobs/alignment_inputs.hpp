@@ -55,8 +55,8 @@ void check_raw_images(const Job& job, const ParticleSet& set, std::string_view p
 /// --ewald, checked against the images.
 Curvature choose_curvature(const Job& job, const ParticleSet& set);
 
-/// Throws InputError unless each half set has particles.
-void check_both_halves(const Job& job, const ParticleSet& set);
+/// Throws InputError unless each half set has so many particles.
+void check_both_halves(const Job& job, const ParticleSet& set, int least = 1);
 
 /// Throws InputError unless there are ten particles for each 3D class, not all alike, in boxes within the
 /// limits.

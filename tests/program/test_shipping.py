@@ -72,6 +72,23 @@ def test_the_package_runs_the_demo_with_an_empty_environment(unpacked, tmp_path)
         assert bare.results("demo/auto")["resolution"] < 10
 
 
+@pytest.mark.full
+@pytest.mark.unsanitized
+def test_the_conda_package_runs_the_demo(unpacked):
+    command = ["bash", REPOSITORY / "scripts/conda.sh", unpacked.parent]
+    log = subprocess.run(
+        command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, check=True
+    ).stdout
+    assert "demo/auto/report.html" in log
+    assert len(list(unpacked.parent.glob("conda/linux-64/frazil-*.conda"))) == 1
+
+
+def test_the_wheel_and_the_conda_recipe_have_the_version_of_the_program(frazil):
+    version = frazil("--version").stdout.split()[1]
+    assert f'version = "{version}"' in (REPOSITORY / "python/pyproject.toml").read_text()
+    assert f"version: {version}\n" in (REPOSITORY / "conda/recipe.yaml").read_text()
+
+
 @pytest.mark.unsanitized
 def test_the_wheel_holds_the_client(unpacked):
     (wheel,) = unpacked.parent.glob("frazil-*-py3-none-any.whl")

@@ -217,7 +217,9 @@ def test_the_old_nvcc_is_unpacked_from_debian_only_if_it_matches_its_pins(machin
     assert machine.set_up("cuda-11.8").stdout == ""
 
 
-@pytest.mark.parametrize("name", ["environment", "environments/cuda-12.9", "environments/gcc-11"])
+@pytest.mark.parametrize(
+    "name", ["environment", "environments/cuda-12.9", "environments/gcc-11", "environments/rattler-build"]
+)
 def test_the_lock_pins_every_package_and_holds_no_address(name):
     locked = packages(f"{name}.lock.yml")
     assert all(re.fullmatch(r"[\w.-]+=[\w.]+=\w+", package) for package in locked)

@@ -12,8 +12,8 @@ namespace frazil::nvml {
 
 using Result = int;  ///< nvmlReturn_t
 
-inline constexpr Result kDriverNotLoaded = 9, kNoLibrary = 12, kGpuLost = 15, kResetNeeded = 16,
-                        kBlocked = 17, kModuleMismatch = 18;
+inline constexpr Result kNoLibrary = 12, kGpuLost = 15, kResetNeeded = 16, kBlocked = 17,
+                        kModuleMismatch = 18;
 
 /// A program that computes on a GPU. Those that only draw, such as Xorg, are not among them.
 struct Process {

@@ -45,15 +45,7 @@ Parameter fixed_pose_resolution_parameter(std::string automatic) {
 LoadedParticles load_posed(Job& job, int classes) {
   LoadedParticles particles = load_alignable(job, {.poses = true});
   check_classifiable(job, particles, classes);
-  for (const int half : {0, 1}) {
-    const auto count = std::ranges::count(particles.set.particles, half, &Particle::half);
-    if (count >= kLeastInHalf) continue;
-    throw InputError(
-        job.input("particles").file.string(),
-        formatted("half set {} has too few particles: {}", half + 1, count),
-        formatted("Give at least {} in each, or remove the column rlnRandomSubset to have them split anew.",
-                  kLeastInHalf));
-  }
+  check_both_halves(job, particles.set, kLeastInHalf);
   return particles;
 }
 

@@ -145,9 +145,9 @@ void FlexFit::run(PosedImages& images, int rounds, const Checkpoints::Transfer& 
   pass.grid = finest;
   pass.prepare(maps_, fields_, consensus_.space().diameter());
   // Those that were not in the sample are still where the principal components put them.
-  if (sample.size() < set_.particles.size() && rounds_ <= rounds) {
+  if (sample.size() < set_.particles.size() && !has_coordinates_) {
     place_particles(pass, false);
-    rounds_ = rounds + 1;
+    has_coordinates_ = true;
   }
   place_particles(pass, true);
   is_placed_ = true;

@@ -23,7 +23,7 @@ class FlexFit {
   const std::vector<Displacement>& fields() const { return fields_; }
 
   void transfer(Archive& archive) {
-    archive(rounds_, is_placed_, maps_[0], maps_[1], fields_, landscape_, set_.particles);
+    archive(rounds_, has_coordinates_, is_placed_, maps_[0], maps_[1], fields_, landscape_, set_.particles);
   }
 
  private:
@@ -40,6 +40,7 @@ class FlexFit {
   const Consensus& consensus_;
   ParticleSet& set_;
   int rounds_ = 0;
+  bool has_coordinates_ = false;  // for the particles outside the sample too
   bool is_placed_ = false;
   std::array<Volume, 2> maps_;  // each half set's, at rest and unfiltered
   std::vector<Displacement> fields_;
