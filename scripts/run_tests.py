@@ -27,6 +27,7 @@ WAITING = (
     "project",
     "project_jobs",
     "queue*",
+    "tasks",
 )
 
 

@@ -31,7 +31,7 @@ foreach(layer compute methods host)
 endforeach()
 
 # The program with job types of the tests' own, which fail on request.
-add_executable(frazil_trial program/trial.cpp program/trial_work.cpp)
+add_executable(frazil_trial program/trial.cpp program/trial_sum.cpp program/trial_work.cpp)
 target_include_directories(frazil_trial PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(frazil_trial PRIVATE frazil_cli)
 target_compile_options(frazil_trial PRIVATE -O1)

@@ -15,6 +15,7 @@
 #include "host/doctor/questions.hpp"
 #include "host/gpu/probe.hpp"
 #include "host/signals.hpp"
+#include "jobs/tasks/launch.hpp"
 #include "jobs/text.hpp"
 #include "jobs/worker.hpp"
 
@@ -50,6 +51,7 @@ int dispatch(std::span<const JobType> types, std::span<const Command> others,
     return 2;
   }
   if (words[0] == kWorkerFlag && words.size() == 3) return run_worker(types, words[1], std::stoi(words[2]));
+  if (words[0] == kTaskFlag && words.size() == 4) return run_task(types, std::span(words).subspan(1));
   if (words[0] == kGpuProbeFlag && words.size() >= 3) answer_gpu_probe(std::span(words).subspan(1));
   if (words[0] == doctor::kProbeFlag && words.size() >= 3) doctor::answer_probe(std::span(words).subspan(1));
   if (words[0] == kRunnerFlag && words.size() >= 3) return run_attempt(types, std::span(words).subspan(1));

@@ -7,6 +7,7 @@
 #include "core/table.hpp"
 #include "formats/file.hpp"
 #include "jobs/identity.hpp"
+#include "jobs/tasks/split.hpp"
 #include "jobs/text.hpp"
 
 namespace frazil {
@@ -185,6 +186,7 @@ JobRequest place_job(const JobType& type, JobTexts texts) {
     if (has_out) texts.parameters["out"] = project->locate(texts.parameters["out"]);
   }
   JobRequest request = make_request(type, texts);
+  if (!type.makes_project) check_allocation(request.record);  // before it takes a number
   if (project) request.record.root = project->root();
   if (has_out) {
     fs::path folder = fs::weakly_canonical(fs::absolute(request.folder));

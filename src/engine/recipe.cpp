@@ -113,6 +113,9 @@ Recipe recipe_from(const Project& project, const JobRecord& record) {
   if (record.seed != 1) recipe.parameters["seed"] = std::to_string(record.seed);
   if (record.requested.device != "auto") recipe.parameters["device"] = record.requested.device;
   if (record.requested.gpus != 1) recipe.parameters["gpus"] = std::to_string(record.requested.gpus);
+  if (record.tasks > 1) recipe.parameters["tasks"] = std::to_string(record.tasks);
+  if (record.nodes > 1 && record.tasks % record.nodes == 0)
+    recipe.parameters["nodes"] = std::to_string(record.nodes);
   for (const auto& [name, sources] : record.inputs) {
     for (const Source& source : sources)
       recipe.inputs[name].push_back(named_output(project, project.from_root(source.file)));

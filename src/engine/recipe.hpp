@@ -14,8 +14,8 @@
 namespace frazil {
 
 /// The flags that have no bearing on what a job is: they belong to a machine, and not to a method.
-inline constexpr std::array kMachineFlags{"threads", "memory",      "device",       "gpus",
-                                          "cache",   "cache-quota", "stall-timeout"};
+inline constexpr std::array kMachineFlags{"threads", "memory", "device",      "gpus",         "nodes",
+                                          "tasks",   "cache",  "cache-quota", "stall-timeout"};
 
 struct Recipe {
   std::string type = {};

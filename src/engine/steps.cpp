@@ -6,6 +6,7 @@
 
 #include "core/table.hpp"
 #include "engine/queued_step.hpp"
+#include "jobs/tasks/split.hpp"
 #include "jobs/text.hpp"
 #include "jobs/worker.hpp"
 
@@ -108,8 +109,14 @@ JobRequest step_job_request(const Job& workflow, const Project& project, const S
   result.folder = folder;
   result.record.root = project.root();
   result.record.seed = own.seed;
-  result.record.threads = own.threads;
-  result.record.memory_budget = own.memory_budget;
+  if (type.can_split) {
+    result.record.tasks = own.tasks;
+    result.record.nodes = own.nodes;
+    result.record.uses_srun = own.uses_srun;
+  }
+  const int tasks_in_one = type.can_split ? 1 : Split{own.tasks, own.nodes}.tasks_per_node();
+  result.record.threads = own.threads * tasks_in_one;
+  result.record.memory_budget = own.memory_budget * tasks_in_one;
   result.record.stall_timeout = own.stall_timeout;
   result.record.requested = own.requested;
   result.record.fence = own.fence;

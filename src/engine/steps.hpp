@@ -36,7 +36,7 @@ struct Step {
   std::string outcome() const { return outcome_text(record); }
 };
 
-/// With the workflow's seed, threads, devices and limits.
+/// With the workflow's seed, threads, devices and limits, and its tasks if the step can be split.
 JobRequest step_job_request(const Job& workflow, const Project& project, const StepRequest& request,
                             const std::filesystem::path& folder);
 /// Its own, with the job's name added; Stopped if it has none.

@@ -7,6 +7,7 @@
 #include <unordered_map>
 
 #include "core/error.hpp"
+#include "core/tasks.hpp"
 #include "formats/cryosparc.hpp"
 #include "formats/fence.hpp"
 #include "formats/file_kind.hpp"
@@ -198,9 +199,13 @@ std::vector<Fault> find_faults(const LoadedParticles& loaded, const ParticleOpti
   std::ranges::sort(order, {}, [&](std::size_t row) { return loaded.images.images()[row]; });
   std::vector<Fault> faults(particles.size());
   progress.begin("Checking the particles", particles.size());
-  options.for_each((particles.size() + kBatch - 1) / kBatch, [&](std::size_t batch) {
-    const std::span rows =
-        std::span(order).subspan(batch * kBatch, std::min(kBatch, order.size() - batch * kBatch));
+  SharedLoop loop{.name = "checking", .is_preparation = true};
+  for (std::size_t first = 0; first < order.size(); first += kBatch)
+    loop.sizes.push_back(std::min(kBatch, order.size() - first));
+  const auto rows_of = [&](std::size_t batch) {
+    return std::span(order).subspan(batch * kBatch, loop.sizes[batch]);
+  };
+  const auto check = [&](std::span<const std::size_t> rows) {
     std::vector<float> pixels;
     for (const std::size_t row : rows) {
       pixels.resize(Shape::square(loaded.set.optics[particles[row].group].box).size());
@@ -209,7 +214,14 @@ std::vector<Fault> find_faults(const LoadedParticles& loaded, const ParticleOpti
       if (!is_finite(particles[row])) faults[row] = Fault::kValues;
     }
     progress.advance(rows.size());
-  });
+  };
+  loop.work = [&](std::size_t first, std::size_t last) {
+    options.for_each(last - first, [&](std::size_t i) { check(rows_of(first + i)); });
+  };
+  loop.result = [&](std::size_t batch, Archive& archive) {
+    for (const std::size_t row : rows_of(batch)) archive(faults[row]);
+  };
+  share(options.tasks, loop);
   return faults;
 }
 

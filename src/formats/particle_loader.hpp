@@ -15,6 +15,8 @@
 
 namespace frazil {
 
+class Tasks;
+
 struct ParticleNeeds {
   bool poses = false;
   bool halves = true;  ///< assigned by the seed where the table has none
@@ -30,6 +32,7 @@ struct ParticleOptions {
   std::function<std::string(const std::filesystem::path&)> table_path = {};
   /// Runs the loop that checks every image; serial by default. parallel_for() fits here.
   std::function<void(std::size_t, const std::function<void(std::size_t)>&)> for_each = {};
+  Tasks* tasks = nullptr;  ///< that share that loop
   /// Called before any image is read. It may return null.
   std::function<std::shared_ptr<const ImageCopies>(const StackSource&)> copies = {};
 };

@@ -16,6 +16,7 @@
 
 #include "core/error.hpp"
 #include "core/progress.hpp"
+#include "host/process.hpp"
 #include "host/signals.hpp"
 
 namespace frazil {
@@ -136,7 +137,7 @@ std::optional<ChildEnd> Child::kill(Seconds patience) {
 
 void settle_in_as_child(int descriptor) {
   fcntl(descriptor, F_SETFD, FD_CLOEXEC);
-  prctl(PR_SET_NAME, "frazil");  // Started through /proc/self/exe, it would be listed as "exe".
+  name_this_process();
 }
 
 Seconds WatchTimer::read() {

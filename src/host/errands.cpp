@@ -12,6 +12,7 @@
 #include <cerrno>
 #include <chrono>
 #include <csignal>
+#include <limits>
 #include <optional>
 #include <utility>
 
@@ -92,9 +93,10 @@ std::string ErrandEnd::complaint() const {
   return text.empty() ? "it ended with status " + std::to_string(status) : text.substr(0, kLongest);
 }
 
-class Errands::Running {
+class RunningErrand {
  public:
-  Running(const Errand& errand, Callback when_ended)
+  /// Without a callback it is a companion's, whose input stays open.
+  RunningErrand(const Errand& errand, Errands::Callback when_ended)
       : when_ended_(std::move(when_ended)), unsent_(errand.input), seconds_(errand.seconds) {
     std::array<Pipe, 3> pipes;
     const pid_t parent = getpid();
@@ -107,15 +109,16 @@ class Errands::Running {
     output_ = never_blocking(std::move(pipes[1].read_end));
     errors_ = never_blocking(std::move(pipes[2].read_end));
   }
-  Running(const Running&) = delete;
-  Running& operator=(const Running&) = delete;
-  ~Running() {
-    if (pid_ > 0) kill(-pid_, SIGKILL);
+  RunningErrand(const RunningErrand&) = delete;
+  RunningErrand& operator=(const RunningErrand&) = delete;
+  ~RunningErrand() {
+    // srun has a child that cancels its step if it dies, and which must be left to do so.
+    if (pid_ > 0) kill(when_ended_ ? -pid_ : pid_, SIGKILL);
   }
 
   /// Returns how long may pass before it needs another look.
   double add_to(std::vector<pollfd>& requests) const {
-    requests.push_back({input_.get(), POLLOUT, 0});
+    if (when_ended_) requests.push_back({input_.get(), POLLOUT, 0});
     requests.push_back({output_.get(), POLLIN, 0});
     requests.push_back({errors_.get(), POLLIN, 0});
     // Its pipes close just before it ends, unless something that it started has them.
@@ -127,7 +130,7 @@ class Errands::Running {
     if (pid_ < 0) return true;
     const ssize_t sent = input_ ? write(input_.get(), unsent_.data(), unsent_.size()) : 0;
     unsent_.erase(0, std::max<ssize_t>(sent, 0));
-    if (unsent_.empty() || (sent < 0 && errno != EAGAIN)) input_ = {};
+    if ((unsent_.empty() && when_ended_) || (sent < 0 && errno != EAGAIN)) input_ = {};
     int status = 0;
     const bool has_ended = waitpid(pid_, &status, WNOHANG) == pid_;
     drain(output_, end_.output);
@@ -146,7 +149,9 @@ class Errands::Running {
   void call_back() const { when_ended_(end_); }
 
  private:
-  Callback when_ended_;
+  friend class Companion;
+
+  Errands::Callback when_ended_;
   std::string unsent_;
   double seconds_;
   Clock::time_point began_ = Clock::now();
@@ -172,13 +177,13 @@ void Errands::wait(double seconds, int descriptor) {
     std::vector<pollfd> requests{{descriptor, POLLIN, 0}};
     const double left = seconds - Seconds(Clock::now() - began).count();
     double pause = std::max(0.0, left);
-    for (const Running& running : running_) pause = std::min(pause, running.add_to(requests));
+    for (const RunningErrand& running : running_) pause = std::min(pause, running.add_to(requests));
     const int count = poll(requests.data(), requests.size(), static_cast<int>(1000 * pause + 0.999));
     is_woken = count < 0 || requests.front().revents != 0 || left <= pause;
     for (auto next = running_.begin(); next != running_.end();) {
       const auto running = next++;
       if (!running->tend()) continue;
-      std::list<Running> ended;
+      std::list<RunningErrand> ended;
       ended.splice(ended.end(), running_, running);
       ended.front().call_back();
       is_woken = true;
@@ -192,6 +197,37 @@ ErrandEnd run_errand(const Errand& errand) {
   errands.start(errand, [&](const ErrandEnd& ended) { end = ended; });
   while (!errands.empty()) errands.wait(errand.seconds);
   return end;
+}
+
+Companion::Companion(std::vector<std::string> words)
+    : running_(std::make_unique<RunningErrand>(
+          Errand{.words = std::move(words), .seconds = std::numeric_limits<double>::infinity()}, nullptr)) {}
+
+Companion::~Companion() = default;
+
+void Companion::send(const std::string& line) {
+  running_->input_.write_all(line + '\n');  // If it has ended, listen() will tell.
+}
+
+void Companion::close_input() {
+  running_->input_ = {};
+}
+
+std::optional<ErrandEnd> Companion::listen(const std::function<void(std::string_view)>& take_line) {
+  const bool has_ended = running_->tend();
+  std::string& output = running_->end_.output;
+  const std::size_t whole = output.rfind('\n') + 1;
+  for (const std::string& line : split_at(std::string_view(output).substr(0, whole), "\n")) take_line(line);
+  output.erase(0, whole);
+  return has_ended ? std::optional(running_->end_) : std::nullopt;
+}
+
+void Companion::wait_for_any(std::span<const Companion* const> companions) {
+  std::vector<pollfd> requests;
+  double pause = 0.1;
+  for (const Companion* companion : companions)
+    pause = std::min(pause, companion->running_->add_to(requests));
+  poll(requests.data(), requests.size(), static_cast<int>(1000 * pause + 0.999));
 }
 
 }  // namespace frazil

@@ -1,9 +1,13 @@
-// Short runs of other programs, such as ssh and sbatch, which may hang and must not hold up their caller.
+// Runs of other programs, such as ssh and sbatch, which may hang and must not hold up their caller.
 #pragma once
 
 #include <functional>
 #include <list>
+#include <memory>
+#include <optional>
+#include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace frazil {
@@ -25,6 +29,8 @@ struct ErrandEnd {
   std::string complaint() const;
 };
 
+class RunningErrand;
+
 /// Each has a session of its own, so it can ask for no password, and is killed if this process dies.
 class Errands {
  public:
@@ -42,11 +48,29 @@ class Errands {
   bool empty() const;
 
  private:
-  class Running;
-
-  std::list<Running> running_;
+  std::list<RunningErrand> running_;
 };
 
 ErrandEnd run_errand(const Errand& errand);
+
+/// An errand without a time limit, with which lines are exchanged. It is killed with this object, or when the
+/// thread that made it ends.
+class Companion {
+ public:
+  explicit Companion(std::vector<std::string> words);
+  Companion(const Companion&) = delete;
+  Companion& operator=(const Companion&) = delete;
+  ~Companion();
+
+  void send(const std::string& line);
+  void close_input();
+  /// Passes on the lines that it has written, without waiting. Returns how it ended, once it has.
+  std::optional<ErrandEnd> listen(const std::function<void(std::string_view)>& take_line);
+  /// Returns when one of them has news, or after a tenth of a second.
+  static void wait_for_any(std::span<const Companion* const> companions);
+
+ private:
+  std::unique_ptr<RunningErrand> running_;
+};
 
 }  // namespace frazil

@@ -38,6 +38,10 @@ bool is_running_here(const ProcessId& process) {
   return !process.start_time.empty() && start_time_of(process.pid) == process.start_time;
 }
 
+void name_this_process() {
+  prctl(PR_SET_NAME, "frazil");
+}
+
 std::string current_user() {
   return user_name(geteuid());
 }
@@ -64,7 +68,7 @@ void detach(const std::function<void()>& settle) {
     _exit(read(read_end.get(), &sign, 1) == 1 ? 0 : 1);
   }
   setsid();
-  prctl(PR_SET_NAME, "frazil");               // Started through /proc/self/exe, it would be listed as "exe".
+  name_this_process();
   const int kept_open = write_end.release();  // If `settle` throws, the parent waits for the message.
   settle();
   Descriptor(kept_open).write_all("!");

@@ -23,6 +23,9 @@ std::string start_time_in(std::string_view stat);
 /// Whatever host it names.
 bool is_running_here(const ProcessId& process);
 
+/// Started through /proc/self/exe, it would be listed as "exe".
+void name_this_process();
+
 std::string current_user();
 /// Where this program is installed. An upgrade may have put another file there.
 std::filesystem::path program_path();

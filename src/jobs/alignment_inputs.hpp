@@ -31,7 +31,7 @@ class JobBench {
  public:
   JobBench(Job& job, const LoadedParticles& particles)
       : backend_(make_backend(job.devices())),
-        bench_{*backend_, particles.images, job.progress(), job.checkpoints(), job.seed()} {}
+        bench_{*backend_, particles.images, job.progress(), job.checkpoints(), job.seed(), &job.tasks()} {}
 
   const Workbench& operator*() const { return bench_; }
 

@@ -25,9 +25,9 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ReferenceLine, value, label)
 namespace {
 
 /// In the order of Event's alternatives.
-constexpr std::array kEventNames{"start",  "step",   "progress", "note",       "warning", "result",
-                                 "choice", "output", "report",   "incident",   "failure", "end",
-                                 "device", "wait",   "fallback", "gpu_failure"};
+constexpr std::array kEventNames{"start",  "step",   "progress", "note",        "warning", "result",
+                                 "choice", "output", "report",   "incident",    "failure", "end",
+                                 "device", "wait",   "fallback", "gpu_failure", "task"};
 static_assert(kEventNames.size() == std::variant_size_v<Event>);
 
 std::string stamped(const char* name, const Json& fields) {

@@ -77,7 +77,7 @@ struct EndEvent {
 /// A GpuFailure is a worker's last word. It is not logged, as the Fallback that follows says more.
 using Event = std::variant<StartEvent, StepEvent, ProgressEvent, NoteEvent, WarningEvent, ResultEvent,
                            ChoiceEvent, Output, ReportEvent, Incident, Failure, EndEvent, DeviceEvent,
-                           WaitEvent, Fallback, GpuFailure>;
+                           WaitEvent, Fallback, GpuFailure, TaskWork>;
 
 /// One line of JSON, stamped with the time, without its newline.
 std::string event_line(const Event& event);

@@ -9,8 +9,10 @@
 #include "compute/parallel.hpp"
 #include "core/hash.hpp"
 #include "core/page_reuse.hpp"
+#include "core/tasks.hpp"
 #include "jobs/checkpoint_file.hpp"
 #include "jobs/growth.hpp"
+#include "jobs/record.hpp"
 
 namespace frazil {
 namespace {
@@ -29,29 +31,31 @@ std::string row_text(const Table& block, std::size_t row) {
 /// Each finished row has a small checkpoint of its own, which holds its result.
 class FinishedRows {
  public:
-  FinishedRows(Job& job, const Exposures& exposures, const ExposureStep& step)
+  FinishedRows(Job& job, const Exposures& exposures, const ExposureStep& step,
+               std::function<void(std::size_t, Archive&)> transfer)
       : exposures_(exposures),
         step_(step),
+        transfer_(std::move(transfer)),
         folder_(job.output({"finished", DataKind::kOther, std::string(kFinishedFolder) + "/",
                             "A record of each finished file, so that it is never done twice."})),
         names_(exposures.table.rows.texts(exposure_label(exposures.kind))) {
-    write_exposure_list(job.folder(), names_);
+    if (job.record().task == 1) write_exposure_list(job.folder(), names_);
   }
 
-  bool restore(std::size_t row, const Checkpoints::Transfer& result) const {
+  bool restore(std::size_t row) const {
     const auto is_there = [](const fs::path& file) { return fs::exists(file); };
     if (!is_there(record(row)) || (step_.writes && !std::ranges::all_of(step_.writes(row), is_there)))
       return false;
     try {
-      read_checkpoint(record(row), identity(row), result);
+      read_checkpoint(record(row), identity(row), [&](Archive& archive) { transfer_(row, archive); });
       return true;
     } catch (const InputError&) {
       return false;  // The file or its values have changed, or the record is damaged.
     }
   }
 
-  void save(std::size_t row, const Identity& before, const Checkpoints::Transfer& result) const {
-    write_checkpoint(record(row), before, result);
+  void save(std::size_t row, const Identity& before) const {
+    write_checkpoint(record(row), before, [&](Archive& archive) { transfer_(row, archive); });
   }
 
   Identity identity(std::size_t row) const {
@@ -68,6 +72,7 @@ class FinishedRows {
 
   const Exposures& exposures_;
   const ExposureStep& step_;
+  std::function<void(std::size_t, Archive&)> transfer_;
   fs::path folder_;
   std::vector<std::string> names_;
 };
@@ -132,6 +137,29 @@ class RowQueue {
   std::exception_ptr failure_;
 };
 
+/// Restores the results of the others.
+std::vector<std::size_t> rows_to_do(Job& job, const Exposures& exposures, const FinishedRows& finished) {
+  std::vector<std::size_t> rows = exposures.good_rows();
+  const std::size_t restored = std::erase_if(rows, [&](std::size_t row) { return finished.restore(row); });
+  if (restored > 0) {
+    job.progress().note(std::to_string(restored) + " of " + std::to_string(restored + rows.size()) + " " +
+                        exposure_word(exposures.kind) + " were finished before.");
+  }
+  return rows;
+}
+
+void run_side_by_side(Job& job, const Exposures& exposures, const ExposureStep& step,
+                      std::span<const std::size_t> rows, const std::function<void(std::size_t)>& process) {
+  const std::uint64_t fitting =
+      (job.memory_budget() - step.bytes_shared) / std::max<std::uint64_t>(1, step.bytes_each);
+  const PageReuse reuse;
+  const std::uint64_t threaded = (job.threads() + step.threads_each - 1) / step.threads_each;
+  if (RowQueue(rows, std::min<std::uint64_t>({fitting, rows.size(), threaded})).run(process)) {
+    job.progress().note(std::string("The GPU's memory ran short, so fewer ") + exposure_word(exposures.kind) +
+                        " were worked on at once.");
+  }
+}
+
 }  // namespace
 
 std::string fault_text(const InputError& error, const fs::path& file) {
@@ -142,39 +170,42 @@ void run_exposure_step(Job& job, Exposures& exposures, const ExposureStep& step,
                        const std::function<void(std::size_t)>& work,
                        const std::function<void(std::size_t, Archive&)>& transfer) {
   job.require_memory(step.bytes_shared + step.bytes_each, step.remedy);
-  const FinishedRows finished(job, exposures, step);
-  std::vector<std::size_t> rows = exposures.good_rows();
-  const std::size_t restored = std::erase_if(rows, [&](std::size_t row) {
-    return finished.restore(row, [&](Archive& archive) { transfer(row, archive); });
-  });
-  if (restored > 0) {
-    job.progress().note(std::to_string(restored) + " of " + std::to_string(restored + rows.size()) + " " +
-                        exposure_word(exposures.kind) + " were finished before.");
-  }
-
+  const FinishedRows finished(job, exposures, step, transfer);
+  const std::vector<std::size_t> rows =
+      job.record().task == 1 ? rows_to_do(job, exposures, finished) : exposures.good_rows();
   std::string first_remedy;
   const auto process = [&](std::size_t row) {
     for (const fs::path& file : step.writes ? step.writes(row) : std::vector<fs::path>())
       fs::create_directories(file.parent_path());
     try {
       const Identity identity = finished.identity(row);
-      work(row);
-      finished.save(row, identity, [&](Archive& archive) { transfer(row, archive); });
+      // A task that was lost may have got this far.
+      if (job.record().tasks == 1 || !finished.restore(row)) {
+        work(row);
+        finished.save(row, identity);
+      }
     } catch (const InputError& error) {
       exposures.faults[row] = fault_text(error, exposures.files[row]);
       if (row == rows.front()) first_remedy = error.remedy();
     }
     job.progress().advance(1);
   };
+
+  SharedLoop loop{
+      .name = step.title, .sizes = std::vector<std::uint64_t>(exposures.size()), .state = step.state};
+  for (const std::size_t row : rows) loop.sizes[row] = 1;
+  loop.work = [&](std::size_t first, std::size_t last) {
+    run_side_by_side(job, exposures, step,
+                     {std::ranges::lower_bound(rows, first), std::ranges::lower_bound(rows, last)}, process);
+  };
+  loop.result = [&](std::size_t row, Archive& archive) {
+    std::vector<char> fault(exposures.faults[row].begin(), exposures.faults[row].end());
+    archive(fault);
+    exposures.faults[row].assign(fault.begin(), fault.end());
+    transfer(row, archive);
+  };
   job.progress().begin(step.title, rows.size());
-  const std::uint64_t fitting =
-      (job.memory_budget() - step.bytes_shared) / std::max<std::uint64_t>(1, step.bytes_each);
-  const PageReuse reuse;
-  const std::uint64_t threaded = (job.threads() + step.threads_each - 1) / step.threads_each;
-  if (RowQueue(rows, std::min<std::uint64_t>({fitting, rows.size(), threaded})).run(process)) {
-    job.progress().note(std::string("The GPU's memory ran short, so fewer ") + exposure_word(exposures.kind) +
-                        " were worked on at once.");
-  }
+  job.tasks().share(loop);
   // A fault that all have lies in the flags as often as in the files, and its own remedy says which.
   if (exposures.good_rows().empty() && !first_remedy.empty()) {
     throw InputError(

@@ -1,5 +1,5 @@
-// Runs one step on every movie or micrograph: side by side within the memory budget, outliving a bad file,
-// and never doing again what an earlier run of the job has finished.
+// Runs one step on every movie or micrograph: shared among the job's tasks, side by side within the memory
+// budget, outliving a bad file, and never doing again what an earlier run of the job has finished.
 #pragma once
 
 #include <functional>
@@ -21,6 +21,8 @@ struct ExposureStep {
   std::function<std::string(std::size_t row)> depends_on = {};
   /// The files that working on a row writes. If one is gone, the row is done again.
   std::function<std::vector<std::filesystem::path>(std::size_t row)> writes = {};
+  /// That of a job which restores a checkpoint before this step; see SharedLoop.
+  Checkpoints::Transfer state = {};
 };
 
 /// The cause, with the file at fault if that is not the row's own.
@@ -34,6 +36,7 @@ void run_exposure_step(Job& job, Exposures& exposures, const ExposureStep& step,
 /// Returns work(row) for each row that has no fault, and an empty Result for the others. An InputError from
 /// `work` becomes that row's fault. It runs on several threads, so of the job it may use only progress() and
 /// the const members, and may itself use parallel_for(). The folders of step.writes() are made for it.
+/// Any task of the job may do a row, so `work` must change nothing that its Result does not hold.
 /// A Result is anything that an Archive takes; all are held in memory.
 ///
 /// Any other error, such as a GpuError, is no row's fault: it is thrown once the rows under way are recorded.

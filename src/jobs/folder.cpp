@@ -8,6 +8,7 @@
 #include "formats/file.hpp"
 #include "jobs/growth.hpp"
 #include "jobs/identity.hpp"
+#include "jobs/tasks/split.hpp"
 
 namespace frazil {
 namespace {
@@ -104,8 +105,10 @@ void JobFolder::refuse_other_results(const JobType& type, const JobRequest& requ
                                      const std::optional<JobRecord>& found) const {
   const JobRecord& wanted = request.record;
   // A job that failed before it made anything may be put right and run again in the same folder.
-  const bool has_work = found && (found->state == JobState::kDone || !found->outputs.empty() ||
-                                  fs::exists(path_ / kCheckpointFile) || fs::exists(path_ / kReplacedFolder));
+  const bool has_tasks = found && lists_tasks(found->outputs);
+  const bool has_work =
+      found && (found->state == JobState::kDone || found->outputs.size() > (has_tasks ? 1U : 0U) ||
+                fs::exists(path_ / kCheckpointFile) || fs::exists(path_ / kReplacedFolder));
   if (has_work) {
     const bool is_done = found->state == JobState::kDone;
     throw InputError(
@@ -118,6 +121,7 @@ void JobFolder::refuse_other_results(const JobType& type, const JobRequest& requ
   }
   for (const fs::path& file : entries(path_)) {
     const bool is_own = found && std::ranges::count(kOwnFiles, file.filename().native()) > 0;
+    if (has_tasks && file.filename() == kTasksFolder) continue;
     if (is_own || is_log_or_hidden(file) || is_kept_by_others(file)) continue;
     // A numbered job's folder is its own, whatever its user has put there, unless an output would replace
     // that.
@@ -169,9 +173,11 @@ bool JobFolder::restore_replaced(const std::vector<Output>& outputs) const {
 }
 
 void JobFolder::remove_unfinished(const std::vector<Output>& outputs) const {
+  std::error_code harmless;  // A follower on another host may take a moment to end.
+  if (lists_tasks(outputs)) fs::remove_all(path_ / kTasksFolder / kExchangeFolder, harmless);
   std::vector<fs::path> files = entries(path_);
   for (const Output& output : outputs) {
-    if (!fs::is_directory(path_ / output.file)) continue;
+    if (!fs::is_directory(path_ / output.file) || output.name == kTasksFolder) continue;
     files.insert(files.end(), fs::recursive_directory_iterator(path_ / output.file), {});
   }
   for (const fs::path& file : files) {

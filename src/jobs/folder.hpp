@@ -26,7 +26,8 @@ class JobFolder {
   void discard_replaced() const;
   /// Puts back what was set aside, in place of this run's files and `outputs`. False if there is none.
   bool restore_replaced(const std::vector<Output>& outputs) const;
-  /// Deletes what a killed process was writing, here and in the folders among `outputs`.
+  /// Deletes what a killed process was writing, here and in the folders among `outputs`, and what tasks
+  /// exchanged.
   void remove_unfinished(const std::vector<Output>& outputs) const;
 
  private:

@@ -12,6 +12,8 @@
 #include "jobs/checkpoint_file.hpp"
 #include "jobs/events.hpp"
 #include "jobs/stop.hpp"
+#include "jobs/tasks/roles.hpp"
+#include "jobs/tasks/split.hpp"
 #include "jobs/text.hpp"
 #include "jobs/worker.hpp"
 
@@ -64,6 +66,8 @@ class FolderCheckpoints : public Checkpoints {
     return is_finishing_ = true;
   }
 
+  bool is_finishing() const { return is_finishing_; }
+
  private:
   fs::path file_;
   const Identity& identity_;
@@ -86,6 +90,8 @@ struct Job::State {
   std::set<std::string> announced_outputs = {};
   std::mutex announcing = {}, opening = {};
   std::optional<Devices> devices = {};
+  Tasks alone = {};
+  std::unique_ptr<TaskRole> role = {};
 };
 
 Job::Job(const JobType& type, const JobRecord& record, const fs::path& folder, WorkerLink& link)
@@ -94,6 +100,16 @@ Job::Job(const JobType& type, const JobRecord& record, const fs::path& folder, W
 }
 
 Job::~Job() = default;
+
+void Job::run() {
+  State& state = *state_;
+  if (record().task == 1 && !leads_tasks(state.type, record())) return state.type.run(*this);
+  const Tell tell = [&](const Event& event) { state.link.send(event_line(event)); };
+  state.role = record().task > 1 ? make_follower(record(), folder(), progress(), tell)
+                                 : make_leader(record(), folder(), progress(), tell,
+                                               [&] { return state.checkpoints.is_finishing(); });
+  state.role->play([&] { state.type.run(*this); });
+}
 
 const Values& Job::parameters() const {
   return state_->record.parameters;
@@ -163,7 +179,12 @@ Progress& Job::progress() {
 }
 
 Checkpoints& Job::checkpoints() {
-  return state_->checkpoints;
+  Checkpoints* leaders = state_->role ? state_->role->checkpoints() : nullptr;
+  return leaders != nullptr ? *leaders : state_->checkpoints;
+}
+
+Tasks& Job::tasks() {
+  return state_->role ? *state_->role : state_->alone;
 }
 
 const fs::path& Job::folder() const {
@@ -185,7 +206,9 @@ fs::path Job::output(std::string_view name) {
 }
 
 fs::path Job::output(const Output& undeclared) {
-  fs::path path = folder() / undeclared.file;
+  // Tasks fill a folder together, but a file has one writer, and that is the leader.
+  const bool is_joint = record().task > 1 && undeclared.file.ends_with('/');
+  fs::path path = (is_joint ? Exchange::around(folder()).job_folder() : folder()) / undeclared.file;
   const std::scoped_lock lock(state_->announcing);
   if (state_->announced_outputs.insert(undeclared.file).second) {
     state_->link.send(event_line(undeclared));

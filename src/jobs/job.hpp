@@ -19,6 +19,7 @@
 namespace frazil {
 
 class Devices;
+class Tasks;
 class WorkerLink;
 struct JobRecord;
 
@@ -29,6 +30,9 @@ class Job {
   Job(const Job&) = delete;
   Job& operator=(const Job&) = delete;
   ~Job();
+
+  /// For the worker: runs the type's function, which a follower does once for each of its shares.
+  void run();
 
   /// Validated, with the defaults filled in: parameters().real("diameter").
   const Values& parameters() const;
@@ -57,8 +61,10 @@ class Job {
   /// Its notes and warnings reach the terminal and events.jsonl; warnings also head the report.
   Progress& progress();
   Checkpoints& checkpoints();
+  /// Shares a loop with the job's other tasks, if it has any.
+  Tasks& tasks();
 
-  /// As the user named it, so usable from the working directory.
+  /// As the user named it, so usable from the working directory. A follower has a scratch folder instead.
   const std::filesystem::path& folder() const;
   /// Absolute. Paths in the tables that this job writes are relative to it.
   const std::filesystem::path& root() const;

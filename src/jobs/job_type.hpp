@@ -97,6 +97,8 @@ struct JobType {
   bool can_use_gpu = false;
   /// Its method heeds Checkpoints::should_finish().
   bool can_finish_early = false;
+  /// Its long loops go through Job::tasks(), so it takes --tasks and --nodes.
+  bool can_split = false;
 };
 
 /// Every type in src/jobs/types, by name.

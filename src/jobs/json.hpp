@@ -69,7 +69,9 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Fallback, time, step, reason, gpus, subject, 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(GpuRecord, uuid, name, architecture, memory, image)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DriverRecord, library, release, cuda)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Output, name, kind, file, help)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Incident, time, step, cause, resumed)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Incident, time, step, cause, resumed, task)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TaskWork, task, host, device, worker_pid, shares, items, bytes_written,
+                                   cpu_seconds, share_seconds, exchange_seconds)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Failure, subject, cause, remedy, bad_input, needed_memory)
 
 inline void to_json(Json& json, const Fence& fence) {

@@ -213,6 +213,10 @@ std::shared_ptr<const ImageCopies> find_or_copy(Job& job, const StackSource& ima
 
 std::shared_ptr<const ImageCopies> cache_particles(Job& job, const StackSource& images) {
   if (job.record().cache.empty()) return nullptr;
+  if (job.record().nodes > 1) {
+    job.progress().note("The cache is not used, since each node reads only its share of the particles.");
+    return nullptr;
+  }
   try {
     return find_or_copy(job, images);
   } catch (const InputError&) {

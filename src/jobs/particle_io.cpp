@@ -42,6 +42,7 @@ LoadedParticles load_particles(Job& job, ParticleTable table, ParticleOptions op
   options.root = job.input("particles").root;
   options.table_path = [&](const auto& file) { return job.table_path(file); };
   options.for_each = parallel_for;
+  options.tasks = &job.tasks();
   for (const std::filesystem::path& file : table.joined_files) job.depends_on(file);
   LoadedParticles loaded = load_particles(std::move(table), options, job.progress());
   for (const std::filesystem::path& stack : loaded.images.stacks().files()) job.depends_on(stack);

@@ -58,6 +58,10 @@ void for_each_later_field(Record& record, Field field) {
   field("waiting_for", record.waiting_for);
   field("fallbacks", record.fallbacks);
   field("cache_quota", record.cache_quota);
+  field("tasks", record.tasks);
+  field("nodes", record.nodes);
+  field("uses_srun", record.uses_srun);
+  field("task_work", record.task_work);
 }
 
 Json values_json(const Values& values) {
@@ -96,6 +100,7 @@ JobRecord record_from(const Json& json, const fs::path& folder) {
   if (json.contains("failure")) record.failure = json.at("failure").get<Failure>();
   if (json.contains("steps_place")) record.steps_place = json.at("steps_place").get<QueuePlace>();
   if (json.contains("fence")) record.fence = json.at("fence").get<Fence>();
+  record.task = json.value("task", 1);
   record.directory = exact_string(json.value("directory", Json(".")));
   if (json.contains("cache")) record.cache = exact_string(json.at("cache"));
   return record;
@@ -115,6 +120,11 @@ std::string_view state_name(JobState state) {
 }
 
 std::string Incident::text() const {
+  if (task > 1) {
+    return "At step '" + step + "' task " + std::to_string(task) + " " + cause +
+           (resumed ? ". It was started again, and what it had in hand is redone."
+                    : ". The other tasks redo its share, and go on without it.");
+  }
   return "At step '" + step + "' the worker " + cause + (resumed ? ". A new one took its place." : ".");
 }
 
@@ -160,6 +170,7 @@ void write_record(const fs::path& folder, const JobRecord& record) {
   for_each_later_field(record, store);
   if (record.steps_place) json["steps_place"] = *record.steps_place;
   if (record.fence) json["fence"] = *record.fence;
+  if (record.task > 1) json["task"] = record.task;
   json["directory"] = exact_json(record.directory);
   json["cache"] = exact_json(record.cache);
   json["command"] = Json::array();

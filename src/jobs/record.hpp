@@ -42,13 +42,25 @@ struct Choice {
   std::string unit, reason;
 };
 
-/// A worker that stalled or was killed.
+/// A worker that stalled or was killed, or a task that was lost.
 struct Incident {
-  std::string time, step, cause;
+  std::string time = {}, step = {}, cause = {};
   bool resumed = false;
+  int task = 1;
 
   /// "At step 'Aligning' the worker stalled…"
   std::string text() const;
+};
+
+/// What one task of several has done: in an event, since its last; in the record, in all.
+struct TaskWork {
+  int task = 1;
+  std::string host = {}, device = {};
+  int worker_pid = 0;
+  std::uint64_t shares = 0, items = 0;  ///< and the particles or files in them
+  std::uint64_t bytes_written = 0;      ///< to the exchange
+  /// CPU time: all of it, that on its shares, and that on the exchange.
+  double cpu_seconds = 0, share_seconds = 0, exchange_seconds = 0;
 };
 
 struct GpuRecord {
@@ -104,8 +116,11 @@ struct JobRecord {
   std::optional<Fence> fence;
   std::filesystem::path cache;    ///< the SSD cache, if there is one
   std::uint64_t cache_quota = 0;  ///< bytes; 0 leaves it to the disk's size
-  int threads = 1;
-  double stall_timeout = 0;                          ///< seconds; 0 for none
+  int tasks = 1, nodes = 1;
+  int task = 1;              ///< The first leads; only a follower's own record has another number.
+  bool uses_srun = false;    ///< or else its tasks are processes on one host
+  int threads = 1;           ///< of each task, as are the memory and the GPUs
+  double stall_timeout = 0;  ///< seconds; 0 for none
   std::uint64_t memory_budget = 0, peak_memory = 0;  ///< bytes
   int supervisor_pid = 0, worker_pid = 0;            ///< 0 once they have ended
   int attempts = 0;
@@ -121,6 +136,7 @@ struct JobRecord {
   std::vector<std::string> warnings;
   std::vector<Incident> incidents;
   std::vector<Fallback> fallbacks;
+  std::vector<TaskWork> task_work;  ///< by task, if it has had several
   std::optional<Failure> failure;
 };
 

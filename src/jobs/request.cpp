@@ -7,10 +7,14 @@
 #include "core/error.hpp"
 #include "host/machine.hpp"
 #include "host/system_files.hpp"
+#include "jobs/tasks/split.hpp"
 #include "jobs/text.hpp"
 
 namespace frazil {
 namespace {
+
+/// The leader holds four descriptors for each, and 1,024 is a common limit.
+constexpr int kMostTasks = 200;
 
 /// With the defaults that the environment sets.
 Values common_values(const JobTexts& texts) {
@@ -76,9 +80,22 @@ std::span<const Parameter> common_parameters() {
        .automatic = "1, or as many as --device names",
        .minimum = 1,
        .maximum = 64},
+      {.name = "nodes",
+       .type = ParameterType::kInteger,
+       .help = "How many nodes of a Slurm lane, or of the present allocation, share the job.",
+       .automatic = "1, or the allocation's",
+       .minimum = 1,
+       .maximum = kMostTasks},
+      {.name = "tasks",
+       .type = ParameterType::kInteger,
+       .help =
+           "How many processes share the job's files or particles. Threads, memory and GPUs count for each.",
+       .automatic = "one for each of --nodes",
+       .minimum = 1,
+       .maximum = kMostTasks},
       {.name = "seed",
        .type = ParameterType::kInteger,
-       .help = "The same seed, threads and devices give the same result.",
+       .help = "The same seed, threads, tasks and devices give the same result.",
        .default_value = "1",
        .minimum = 0,
        .maximum = 1e18},
@@ -131,6 +148,7 @@ JobRequest make_request(const JobType& type, const JobTexts& texts) {
   record.memory_budget = available_memory();
   if (common.has("memory"))
     record.memory_budget = static_cast<std::uint64_t>(common.real("memory") * kGigabyte);
+  apply_split(type, common, record);
   record.program_version = program_version();
   record.host = host_name();
   record.device = "cpu";

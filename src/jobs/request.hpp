@@ -34,6 +34,7 @@ struct JobRequest {
   bool is_queued = false;  ///< It heeds a request to stop from before it began, which any other run drops.
   /// Of the same workflow's jobs, and the GPUs that a scheduler has taken out of use.
   std::vector<Fallback> earlier_fallbacks = {};
+  std::filesystem::path log_file = {};  ///< in place of the folder's events.jsonl
 };
 
 /// Throws InputError.

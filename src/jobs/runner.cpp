@@ -14,6 +14,8 @@
 #include "jobs/report/page.hpp"
 #include "jobs/run_devices.hpp"
 #include "jobs/stop.hpp"
+#include "jobs/tasks/launch.hpp"
+#include "jobs/tasks/split.hpp"
 #include "jobs/text.hpp"
 #include "jobs/worker.hpp"
 
@@ -41,6 +43,7 @@ JobRecord continued(const JobType& type, JobRecord record, const std::optional<J
   record.warnings = earlier->warnings;
   record.incidents = earlier->incidents;
   record.fallbacks = earlier->fallbacks;
+  record.task_work = earlier->task_work;
   if (type.makes_project) {  // A workflow's are those of its latest job that looked for a GPU.
     record.device = earlier->device;
     record.gpus = earlier->gpus;
@@ -55,8 +58,11 @@ class Run : public WorkerObserver, public RunLog {
       : type_(type),
         folder_(folder),
         observer_(observer),
+        log_file_(request.log_file.empty() ? folder.path() / kEventsFile : request.log_file),
         record_(continued(type, request.record, folder.earlier_run())),
-        devices_(type, request, *this) {}
+        devices_(type, request, *this) {
+    if (leads_tasks(type, record_)) take(tasks_output());
+  }
 
   JobRecord complete() && {
     try {
@@ -77,6 +83,7 @@ class Run : public WorkerObserver, public RunLog {
                        .shared_descriptors = {folder_.lock().descriptor()}};
     emit(StartEvent{.type = type_.name, .attempt = ++record_.attempts});
     devices_.equip(worker);
+    if (leads_tasks(type_, record_)) worker.variables.push_back(outer_gpus_variable());
     return worker;
   }
 
@@ -89,6 +96,7 @@ class Run : public WorkerObserver, public RunLog {
 
   void message(std::string_view line) override {
     const std::optional<Event> event = parse_event(line);
+    if (const auto* lost_task = event ? std::get_if<Incident>(&*event) : nullptr) return suffer(*lost_task);
     if (event) {
       apply(*event);
       observer_(*event);
@@ -128,11 +136,8 @@ class Run : public WorkerObserver, public RunLog {
     record_.worker_pid = 0;
     record_.cpu_seconds += end.cpu_seconds;
     record_.peak_memory = std::max(record_.peak_memory, end.peak_memory);
-    if (end.fate != WorkerFate::kExited) folder_.remove_unfinished(record_.outputs);
-    if (end.was_lost()) {
-      record_.incidents.push_back({utc_now(), step_.step, end.cause, will_restart});
-      emit(record_.incidents.back());
-    }
+    if (end.fate != WorkerFate::kExited || record_.tasks > 1) folder_.remove_unfinished(record_.outputs);
+    if (end.was_lost()) suffer({.cause = end.cause, .resumed = will_restart});
     devices_.worker_ended(end, will_restart);
   }
 
@@ -149,6 +154,13 @@ class Run : public WorkerObserver, public RunLog {
   ProgressEvent& step() override { return step_; }
 
  private:
+  void suffer(Incident incident) {
+    incident.time = utc_now();
+    incident.step = step_.step;
+    emit(record_.incidents.emplace_back(std::move(incident)));
+    record_is_new_ = true;
+  }
+
   void apply(const Event& event) {
     std::visit([this](const auto& held) { take(held); }, event);
   }
@@ -198,6 +210,11 @@ class Run : public WorkerObserver, public RunLog {
     record_is_new_ = true;
   }
 
+  void take(const TaskWork& work) {
+    add_task_work(record_, work);
+    record_is_new_ = true;
+  }
+
   void take(const Output& output) {
     if (std::ranges::count(record_.outputs, output.name, &Output::name) == 0)
       record_.outputs.push_back(output);
@@ -215,7 +232,7 @@ class Run : public WorkerObserver, public RunLog {
   }
 
   EventLog& log() {
-    if (!log_) log_.emplace(folder_.path() / kEventsFile);
+    if (!log_) log_.emplace(log_file_);
     return *log_;
   }
 
@@ -272,6 +289,7 @@ class Run : public WorkerObserver, public RunLog {
       std::erase_if(record_.outputs,
                     [&](const Output& output) { return !exists(folder_.path() / output.file); });
       folder_.discard_replaced();
+      if (record_.task_work.size() > 1) emit(NoteEvent{task_work_text(record_)});
     }
     update_wall_time();
     write_file(folder_.path() / kReportFile, report_page(type_, record_, report_body_));
@@ -299,6 +317,7 @@ class Run : public WorkerObserver, public RunLog {
   const JobType& type_;
   JobFolder& folder_;
   const EventObserver& observer_;
+  std::filesystem::path log_file_;
   JobRecord record_;
   RunDevices devices_;
   std::optional<EventLog> log_;
@@ -312,6 +331,7 @@ class Run : public WorkerObserver, public RunLog {
 }  // namespace
 
 JobRecord run_supervised(const JobType& type, const JobRequest& request, const EventObserver& observer) {
+  if (!request.record.steps_place) check_allocation(request.record);
   JobFolder folder(type, request);
   if (const auto& earlier = folder.earlier_run(); earlier && earlier->state == JobState::kDone) {
     observer(NoteEvent{"This job has already finished here. Add --overwrite to run it again."});

@@ -27,7 +27,7 @@ void run(std::span<const JobType> types, const std::filesystem::path& folder, Wo
   set_thread_count(record->threads);
   Job job(type, *record, folder, link);
   try {
-    type.run(job);
+    job.run();
   } catch (const GpuError& error) {
     link.send(event_line(failure_of(error)));
     _exit(1);  // Closing a GPU that has failed, or the driver's exit handlers, might hang.

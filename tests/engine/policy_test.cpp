@@ -123,6 +123,20 @@ TEST(Sizing, FollowsTheUserThenTheEstimateThenTheHost) {
             "needs 3 of the GPUs, and can have 2");
 }
 
+TEST(Sizing, TheTasksOnAHostShareIt) {
+  const Room room{64, 128 * kGb, 2};
+  const Launch four =
+      sized({.estimate = {.memory_bytes = 500 * kGb}, .devices = {"auto", 1}, .split = {4, 1}}, room);
+  EXPECT_EQ(four.cores, 16);
+  EXPECT_EQ(four.memory, 32 * kGb);
+  EXPECT_TRUE(four.keeps_off_gpus);
+  const Launch spread = sized({.devices = {"auto", 4}, .split = {6, 3}}, room, {.kind = LaneKind::kSlurm});
+  EXPECT_EQ(spread.gpus, 1);
+  EXPECT_TRUE(spread.uses_srun);
+  EXPECT_EQ(std::get<std::string>(size_job({.split = {2, 2}}, {}, room)),
+            "needs 2 nodes, which only Slurm can give");
+}
+
 TEST(Sizing, ABatchLaneGivesAGpuOnlyIfItHasSomeOrTheJobInsists) {
   const Lane lane{.kind = LaneKind::kSlurm};
   EXPECT_TRUE(sized({.devices = {"auto", 1}}, {}, lane).keeps_off_gpus);

@@ -21,11 +21,11 @@ CommunicationParameters=NoCtldInAddrAny,NoInAddrAny
 SlurmUser=root
 AuthInfo=socket={folder}/munge.sock
 StateSaveLocation={folder}/state
-SlurmdSpoolDir={folder}/spool
+SlurmdSpoolDir={folder}/spool/%n
 SlurmctldPidFile={folder}/slurmctld.pid
-SlurmdPidFile={folder}/slurmd.pid
+SlurmdPidFile={folder}/slurmd-%n.pid
 SlurmctldLogFile={folder}/slurmctld.log
-SlurmdLogFile={folder}/slurmd.log
+SlurmdLogFile={folder}/slurmd-%n.log
 ProctrackType=proctrack/linuxproc
 TaskPlugin=task/none
 MpiDefault=none
@@ -44,9 +44,10 @@ GresTypes=gpu
 FirstJobId=1
 DebugFlags=NO_CONF_HASH
 NodeName={host} NodeAddr=127.0.0.1 CPUs=8 RealMemory=16000 Gres=gpu:fake:2
-PartitionName=main Nodes=ALL Default=YES MaxTime=60 State=UP
+{more_nodes}PartitionName=main Nodes=ALL Default=YES MaxTime=60 State=UP
 PartitionName=closed Nodes=ALL State=DOWN
 """
+OTHER_NODE = "NodeName={name} NodeHostname={host} NodeAddr=127.0.0.1 Port={port} CPUs=8 RealMemory=16000\n"
 
 
 def free_port():
@@ -86,10 +87,10 @@ class Service:
             command, env=os.environ | self.env, capture_output=True, text=True, check=check
         ).stdout
 
-    def launch(self, name, *arguments):
+    def launch(self, name, *arguments, key=None):
         with (self.folder / f"{name}.out").open("a") as log:
             command = [self.programs[name], *map(str, arguments)]
-            self.daemons[name] = subprocess.Popen(
+            self.daemons[key or name] = subprocess.Popen(
                 command,
                 env=os.environ | self.env,
                 cwd=self.folder,
@@ -124,15 +125,22 @@ class Service:
 
 
 class Slurm(Service):
-    def __init__(self):
+    def __init__(self, more_nodes=0):
+        """Further nodes are this machine too, each with a slurmd of its own."""
         super().__init__("slurmctld", "slurmd", "munged", "mungekey", "sbatch")
         folder = self.folder
         self.node = socket.gethostname().partition(".")[0]
         self.env = {"SLURM_CONF": str(folder / "slurm.conf")}
+        others = [f"other{number}" for number in range(more_nodes)]
+        lines = "".join(OTHER_NODE.format(name=name, host=self.node, port=free_port()) for name in others)
         (folder / "slurm.conf").write_text(
-            SLURM_CONF.format(host=self.node, folder=folder, ports=(free_port(), free_port()))
+            SLURM_CONF.format(
+                host=self.node, folder=folder, ports=(free_port(), free_port()), more_nodes=lines
+            )
         )
-        (folder / "gres.conf").write_text(f"Name=gpu Type=fake File={folder}/gpu[0-1] Flags=nvidia_gpu_env\n")
+        (folder / "gres.conf").write_text(
+            f"NodeName={self.node} Name=gpu Type=fake File={folder}/gpu[0-1] Flags=nvidia_gpu_env\n"
+        )
         (folder / "cgroup.conf").write_text("CgroupPlugin=cgroup/v1\n")
         for name in ("state", "spool"):
             (folder / name).mkdir()
@@ -149,7 +157,8 @@ class Slurm(Service):
         until((folder / "munge.sock").exists)
         self._first_number = 1
         self.start_controller()
-        self.launch("slurmd", "-D")
+        for name in (self.node, *others):
+            self.launch("slurmd", "-D", "-N", name, key=f"slurmd {name}")
         until(lambda: self.run("sinfo", "-h", "-p", "main", "-o", "%t", check=False).strip() == "idle")
 
     def start_controller(self, reuses_numbers=False):

@@ -12,6 +12,7 @@
 #include "cli/program.hpp"
 #include "formats/file.hpp"
 #include "jobs/job.hpp"
+#include "program/trial_sum.hpp"
 #include "program/trial_work.hpp"
 
 namespace frazil {
@@ -128,6 +129,6 @@ JobType show_job() {
 }  // namespace frazil
 
 int main(int argc, char** argv) {
-  const std::vector types{frazil::count_job(), frazil::show_job(), frazil::work_job()};
+  const std::vector types{frazil::count_job(), frazil::show_job(), frazil::sum_job(), frazil::work_job()};
   return frazil::run_program(types, frazil::commands(), {argv + 1, argv + argc});
 }

@@ -53,7 +53,9 @@ ParsedFlags parse_for(WorkflowFile& workflow, std::span<const JobType> types,
   for (WorkflowJob& job : workflow.jobs) {
     for (const auto& [flag, text] : parsed.parameters) {
       if (flag.starts_with(job.name + ".")) job.recipe.parameters[flag.substr(job.name.size() + 1)] = text;
-      if (std::ranges::count(common_parameters(), flag, &Parameter::name) > 0)
+      const bool is_for_others =
+          (flag == "tasks" || flag == "nodes") && !find_job_type(types, job.recipe.type).can_split;
+      if (std::ranges::count(common_parameters(), flag, &Parameter::name) > 0 && !is_for_others)
         job.recipe.parameters[flag] = text;
     }
   }

@@ -77,13 +77,15 @@ class ScriptDriver : public Driver {
 
 std::string batch_script(const Lane& lane, const Ticket& ticket) {
   const Launch& launch = ticket.launch;
-  const auto memory_in = [&](unsigned shift) { return std::to_string(((launch.memory - 1) >> shift) + 1); };
+  const auto memory_in = [&](unsigned shift) {
+    return std::to_string(((launch.tasks * launch.memory - 1) >> shift) + 1);
+  };
   const auto seconds = static_cast<int>(launch.time_limit);
   std::string script = filled_template(
       lane.script, {{"command", start_script(lane, ticket.arguments)},
                     {"name", launch.token},
-                    {"cores", std::to_string(launch.cores)},
-                    {"gpus", std::to_string(launch.gpus)},
+                    {"cores", std::to_string(launch.tasks * launch.cores)},
+                    {"gpus", std::to_string(launch.tasks * launch.gpus)},
                     {"memory_mb", memory_in(20)},
                     {"memory_gb", memory_in(30)},
                     {"time", formatted("{:02}:{:02}:{:02}", seconds / 3600, seconds / 60 % 60, seconds % 60)},

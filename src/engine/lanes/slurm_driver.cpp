@@ -43,7 +43,8 @@ Ending ending_for(const std::string& state, const std::string& handle, const Tic
   };
   if (state == "OUT_OF_MEMORY") {
     return ending(Cause::kKilledForMemory,
-                  "was killed for using more than its " + size_text(ticket.launch.memory) + " of memory",
+                  "was killed for using more than its " +
+                      size_text(ticket.launch.tasks_per_node() * ticket.launch.memory) + " of memory",
                   "Use a lane whose nodes have more.");
   }
   if (state == "TIMEOUT" || state == "DEADLINE")
@@ -76,21 +77,25 @@ class SlurmDriver : public Driver {
   Errand submit(const Ticket& ticket) const override {
     constexpr std::uint64_t kMebibyte = 1U << 20U;
     const Launch& launch = ticket.launch;
-    std::vector<std::string> words{"sbatch",
-                                   "--parsable",
-                                   "--no-requeue",
-                                   "--nodes=1",
-                                   "--ntasks=1",
-                                   "--chdir=/",
-                                   "--open-mode=append",
-                                   formatted("--cpus-per-task={}", launch.cores),
-                                   formatted("--mem={}M", (launch.memory + kMebibyte - 1) / kMebibyte)};
+    const int each = launch.tasks_per_node();
+    std::vector<std::string> words{
+        "sbatch",
+        "--parsable",
+        "--no-requeue",
+        formatted("--nodes={}", launch.nodes),
+        formatted("--ntasks={}", launch.tasks),
+        "--chdir=/",
+        "--open-mode=append",
+        formatted("--cpus-per-task={}", launch.cores),
+        formatted("--mem={}M", (each * launch.memory + kMebibyte - 1) / kMebibyte)};
+    if (launch.tasks > 1) words.push_back(formatted("--ntasks-per-node={}", each));
+    if (launch.nodes > 1) words.emplace_back("--no-kill");  // The others redo the share of a node that fails.
     const std::array<std::pair<std::string, std::string>, 5> optional{
         {{"--partition=", lane().partition},
          {"--account=", lane().account},
          {"--time=", lane().time},
          {"--nodelist=", launch.host},
-         {"--gres=", launch.gpus > 0 ? formatted("{}:{}", lane().gres, launch.gpus) : ""}}};
+         {"--gres=", launch.gpus > 0 ? formatted("{}:{}", lane().gres, each * launch.gpus) : ""}}};
     for (const auto& [flag, value] : optional) {
       if (!value.empty()) words.push_back(flag + value);
     }

@@ -6,6 +6,7 @@
 #include "engine/catalog/removal.hpp"
 #include "engine/queue/attempt.hpp"
 #include "host/folder_lock.hpp"
+#include "jobs/tasks/split.hpp"
 #include "jobs/text.hpp"
 
 namespace frazil {
@@ -28,7 +29,14 @@ QueuePlace checked_place(const Instance& instance, QueuePlace place,
   place.cores = common.has("threads") ? common.integer("threads") : 0;
   place.memory = static_cast<std::uint64_t>(common.real_or("memory", 0) * kGigabyte);
   if (!place.node.empty()) check_node_name(place.node);
-  place.lane = instance.lanes().at(place.lane, place.node).name;
+  const Lane lane = instance.lanes().at(place.lane, place.node);
+  if (split_request(common).nodes > 1 && lane.kind != LaneKind::kSlurm) {
+    throw InputError(
+        "--nodes",
+        "needs a Slurm lane, and " + lane.name + " is of the kind " + std::string(kind_name(lane.kind)),
+        "Choose another --lane, or give --tasks alone to split the job on one host.");
+  }
+  place.lane = lane.name;
   place.instance = instance.folder();
   place.user = current_user();
   place.fence.reset();

@@ -49,10 +49,19 @@ void for_each_plain_field(L& launch, Field field) {
   field("booking", launch.booking);
 }
 
+/// Those that the first launches lacked.
+template <class L, class Field>
+void for_each_split_field(L& launch, Field field) {
+  field("tasks", launch.tasks);
+  field("nodes", launch.nodes);
+  field("uses_srun", launch.uses_srun);
+}
+
 }  // namespace
 
 void from_json(const Json& json, Launch& launch) {
   for_each_plain_field(launch, [&](const char* name, auto& member) { json.at(name).get_to(member); });
+  for_each_split_field(launch, [&](const char* name, auto& member) { member = json.value(name, member); });
   launch.folder = exact_string(json.at("folder"));
   launch.instance = exact_string(json.at("instance"));
 }
@@ -120,7 +129,9 @@ bool Attempt::has_saved() const {
 
 bool Attempt::begin(const Launch& launch) const {
   Json json{{"folder", exact_json(launch.folder)}, {"instance", exact_json(launch.instance)}};
-  for_each_plain_field(launch, [&](const char* name, const auto& member) { json[name] = member; });
+  const auto store = [&](const char* name, const auto& member) { json[name] = member; };
+  for_each_plain_field(launch, store);
+  for_each_split_field(launch, store);
   return write_stored_once(folder_ / "launch.json", json);
 }
 

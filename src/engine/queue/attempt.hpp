@@ -32,7 +32,9 @@ struct Launch {
   std::string token = {};     ///< names this attempt to a batch system
   std::string lane = {};      ///< empty for a workflow, which runs beside the scheduler
   std::string host = {};      ///< as the lane names it; empty if a batch system chooses
-  int cores = 0, gpus = 0;
+  int tasks = 1, nodes = 1;
+  bool uses_srun = false;
+  int cores = 0, gpus = 0;  ///< of each task, as is the memory
   bool is_batch = false, keeps_off_gpus = false;
   std::uint64_t memory = 0, budget = 0;  ///< bytes: what is booked, and what the job plans within
   std::string cache = {};
@@ -41,6 +43,8 @@ struct Launch {
   double time_limit = 0, save_before = 0;  ///< seconds; 0 if the lane gives none
   std::vector<Fallback> barred_gpus = {};
   Booking booking = {};
+
+  int tasks_per_node() const { return tasks / nodes; }
 };
 
 struct Claim {

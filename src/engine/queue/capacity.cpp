@@ -130,10 +130,11 @@ std::string Capacity::book(const Site& site, const Needs& needs, Launch& launch)
   Booking& booking = launch.booking;
   if (lane.max_jobs > 0) booking["a place in lane " + lane.name] = 1;
   if (lane.is_batch()) return "";
+  const std::uint64_t tasks = launch.tasks;
   for (const std::string& name : {std::string(), lane.name}) {
-    booking[stock_name("cores", facts.name, name)] = launch.cores;
-    booking[stock_name("memory", facts.name, name)] = launch.memory;
-    if (launch.gpus > 0) booking[stock_name("GPUs", facts.name, name)] = launch.gpus;
+    booking[stock_name("cores", facts.name, name)] = tasks * launch.cores;
+    booking[stock_name("memory", facts.name, name)] = tasks * launch.memory;
+    if (launch.gpus > 0) booking[stock_name("GPUs", facts.name, name)] = tasks * launch.gpus;
   }
   // Particles that would never fit the cache are read where they are.
   if (const std::uint64_t bytes = needs.estimate.cache_bytes; bytes > 0 && bytes <= launch.cache_quota)
@@ -143,7 +144,7 @@ std::string Capacity::book(const Site& site, const Needs& needs, Launch& launch)
     const auto found =
         std::ranges::find_if(gpus, [&](const std::string& uuid) { return uuid.starts_with(name); });
     if (found == gpus.end()) return "needs " + name + ", which is not among the GPUs";
-    if (std::ssize(names) == launch.gpus) booking[*found] = 1;
+    if (names.size() == tasks * launch.gpus) booking[*found] = 1;
   }
   return "";
 }

@@ -17,6 +17,7 @@
 #include "host/errands.hpp"
 #include "host/folder_lock.hpp"
 #include "host/machine.hpp"
+#include "host/storage_lag.hpp"
 #include "host/supervisor.hpp"
 #include "host/system_files.hpp"
 #include "jobs/runner.hpp"
@@ -27,7 +28,6 @@ namespace frazil {
 namespace {
 
 namespace fs = std::filesystem;
-using namespace std::chrono_literals;
 using Clock = std::chrono::steady_clock;
 using Seconds = std::chrono::duration<double>;
 
@@ -46,12 +46,6 @@ std::string percent_decoded(const std::string& text) {
   for (std::size_t i = 0; i < text.size(); i += text[i] == '%' ? 3 : 1)
     path += text[i] == '%' ? static_cast<char>(std::stoi(text.substr(i + 1, 2), nullptr, 16)) : text[i];
   return path;
-}
-
-/// What another host has written may take a minute to show on NFS.
-void wait_for_storage(const std::function<bool()>& has_arrived) {
-  for (const auto limit = Clock::now() + 90s; !has_arrived() && Clock::now() < limit;)
-    std::this_thread::sleep_for(200ms);
 }
 
 /// Only the newest attempt may publish. The worker dies with this process.
@@ -160,6 +154,9 @@ class Runner {
       record.steps_place = order.place;
       return request;
     }
+    record.tasks = launch_.tasks;
+    record.nodes = launch_.nodes;
+    record.uses_srun = launch_.uses_srun;
     record.threads = launch_.cores;
     record.memory_budget = launch_.budget;
     if (launch_.gpus > 0) record.requested.gpus = launch_.gpus;

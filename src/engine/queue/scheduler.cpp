@@ -358,7 +358,8 @@ void Scheduler::count_usage() {
   for (const auto& [folder, entry] : entries_) {
     if (!entry.watch || entry.watch->runner().pid == 0) continue;
     const Launch& launch = entry.watch->launch();
-    users_[entry.order.place.user].usage += seconds * (launch.cores + kCoresForGpu * launch.gpus);
+    users_[entry.order.place.user].usage +=
+        seconds * launch.tasks * (launch.cores + kCoresForGpu * launch.gpus);
   }
 }
 

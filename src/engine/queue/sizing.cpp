@@ -28,21 +28,7 @@ std::uint64_t budget_for(const Needs& needs, const Lane& lane, const Room& room,
   return std::max({estimated, spare, needs.least_budget});
 }
 
-}  // namespace
-
-Needs needs_of(const JobType& type, const Order& order, const Resources& estimate, const Verdict& last) {
-  const Values common = parse_values(common_parameters(), order.recipe.parameters);
-  Needs needs{.estimate = estimate,
-              .threads = common.has("threads") ? common.integer("threads") : 0,
-              .memory = static_cast<std::uint64_t>(common.real_or("memory", 0) * kGigabyte),
-              .has_own_cache = common.has("cache"),
-              .least_memory = last.least_memory,
-              .least_budget = last.least_budget};
-  if (type.can_use_gpu || order.examines_host) needs.devices = device_request(common);
-  return needs;
-}
-
-std::variant<Launch, std::string> size_job(const Needs& needs, const Lane& lane, const Room& room) {
+std::variant<Launch, std::string> size_task(const Needs& needs, const Lane& lane, const Room& room) {
   constexpr double kLongestPulse = 5;
   Launch launch{.lane = lane.name,
                 .cores = cores_for(needs, lane, room),
@@ -76,6 +62,41 @@ std::variant<Launch, std::string> size_job(const Needs& needs, const Lane& lane,
     launch.cache_quota = lane.cache_quota;
   }
   return launch;
+}
+
+}  // namespace
+
+Needs needs_of(const JobType& type, const Order& order, const Resources& estimate, const Verdict& last) {
+  const Values common = parse_values(common_parameters(), order.recipe.parameters);
+  Needs needs{.estimate = estimate,
+              .threads = common.has("threads") ? common.integer("threads") : 0,
+              .memory = static_cast<std::uint64_t>(common.real_or("memory", 0) * kGigabyte),
+              .split = split_request(common),
+              .has_own_cache = common.has("cache"),
+              .least_memory = last.least_memory,
+              .least_budget = last.least_budget};
+  if (type.can_use_gpu || order.examines_host) needs.devices = device_request(common);
+  return needs;
+}
+
+std::variant<Launch, std::string> size_job(const Needs& needs, const Lane& lane, const Room& room) {
+  const auto [tasks, nodes] = needs.split;
+  const int each = needs.split.tasks_per_node();
+  if (nodes > 1 && lane.kind != LaneKind::kSlurm)
+    return formatted("needs {} nodes, which only Slurm can give", nodes);
+  if (room.cores > 0 && room.cores < each)
+    return formatted("needs a core for each of {} tasks, and can have {}", each, room.cores);
+  auto sized = size_task(needs, lane, {room.cores / each, room.memory / each, room.gpus / each});
+  if (Launch* launch = std::get_if<Launch>(&sized)) {
+    launch->tasks = tasks;
+    launch->nodes = nodes;
+    launch->uses_srun = tasks > 1 && lane.kind == LaneKind::kSlurm;
+    // With too few GPUs to go round, none is booked.
+    launch->keeps_off_gpus |= launch->gpus == 0 && room.gpus > 0 && needs.devices.device != "cpu";
+  } else if (each > 1) {
+    std::get<std::string>(sized) += formatted(", for each of its {} tasks on a host", each);
+  }
+  return sized;
 }
 
 }  // namespace frazil

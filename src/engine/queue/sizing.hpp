@@ -10,6 +10,7 @@
 #include "engine/lanes/lanes.hpp"
 #include "engine/queue/attempt.hpp"
 #include "engine/queue/order.hpp"
+#include "jobs/tasks/split.hpp"
 
 namespace frazil {
 
@@ -19,6 +20,7 @@ struct Needs {
   int threads = 0;
   std::uint64_t memory = 0;
   DeviceRequest devices = {.device = "cpu"};
+  Split split = {};
   bool has_own_cache = false;
   // What earlier attempts have shown.
   std::uint64_t least_memory = 0, least_budget = 0;

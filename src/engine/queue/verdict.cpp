@@ -52,11 +52,13 @@ Verdict judge(const Launch& launch, const Ending& ending, bool has_saved, const 
 
 std::string launch_text(const Launch& launch) {
   if (launch.lane.empty()) return "Starting on " + launch.host + ".";
-  return formatted("Starting on lane {}{}, with {} {}{} and {} of memory.", launch.lane,
-                   launch.host.empty() ? "" : " (" + launch.host + ")", launch.cores,
+  std::string split = launch.tasks == 1 ? "" : formatted(" as {} tasks", launch.tasks);
+  if (launch.nodes > 1) split += formatted(" on {} nodes", launch.nodes);
+  return formatted("Starting on lane {}{}{}, with {} {}{} and {} of memory{}.", launch.lane,
+                   launch.host.empty() ? "" : " (" + launch.host + ")", split, launch.cores,
                    launch.cores == 1 ? "core" : "cores",
                    launch.gpus == 0 ? "" : formatted(", {} GPU{}", launch.gpus, launch.gpus == 1 ? "" : "s"),
-                   size_text(launch.memory));
+                   size_text(launch.memory), split.empty() ? "" : " each");
 }
 
 std::string verdict_text(const Verdict& verdict) {

@@ -73,7 +73,8 @@ JobType auto_workflow() {
           .parameters = parameters(),
           .outputs = solution_outputs(),
           .run = run,
-          .makes_project = true};
+          .makes_project = true,
+          .can_split = true};
 }
 
 }  // namespace frazil

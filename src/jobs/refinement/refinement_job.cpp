@@ -133,7 +133,8 @@ JobType global_refinement_type(bool adapts) {
           .estimate = [adapts](const JobRecord& record) { return estimate(record, adapts); },
           .run = [adapts](Job& job) { run(job, adapts); },
           .can_use_gpu = true,
-          .can_finish_early = true};
+          .can_finish_early = true,
+          .can_split = true};
 }
 
 RefinementSettings::Observer refinement_observer(Job& job) {

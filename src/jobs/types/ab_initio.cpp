@@ -114,7 +114,8 @@ JobType ab_initio_job() {
       .estimate = estimate,
       .run = run,
       .can_use_gpu = true,
-      .can_finish_early = true};
+      .can_finish_early = true,
+      .can_split = true};
 }
 
 }  // namespace frazil

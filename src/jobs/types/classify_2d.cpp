@@ -155,7 +155,8 @@ JobType classify_2d_job() {
       .estimate = estimate,
       .run = run,
       .can_use_gpu = true,
-      .can_finish_early = true};
+      .can_finish_early = true,
+      .can_split = true};
 }
 
 }  // namespace frazil

@@ -47,13 +47,15 @@ void run(Job& job) {
   ComponentSearch search(consensus, starting_components(count), 1);
   FixedPoseClasses classes(consensus, count);
   const auto state = [&](Archive& archive) { archive(consensus, search, classes); };
-  job.checkpoints().restore(state);
-  consensus.make(state);
   PosedImages images(*bench, set, consensus.noise(), settings.frequency, settings.image_room);
-  search.run(images, state);
-  if (!classes.has_started()) classes.start(search.landscape().clusters(count, job.seed()));
-  classes.run(images, job.parameters().integer("iterations") + 1, state);
-  classes.assign(images, state);
+  rejoining([&] {
+    job.checkpoints().restore(state);
+    consensus.make(state);
+    search.run(images, state);
+    if (!classes.has_started()) classes.start(search.landscape().clusters(count, job.seed()));
+    classes.run(images, job.parameters().integer("iterations") + 1, state);
+    classes.assign(images, state);
+  });
 
   write_map_classes(job, particles, classes.classes(), settings.symmetry);
   write_differences(job, consensus, classes, count);
@@ -108,7 +110,8 @@ JobType classify_3d_job() {
       .estimate = estimate,
       .run = run,
       .can_use_gpu = true,
-      .can_finish_early = true};
+      .can_finish_early = true,
+      .can_split = true};
 }
 
 }  // namespace frazil

@@ -122,7 +122,8 @@ JobType ctf_job() {
       .outputs = {exposures_output(kKind), rejected_exposures_output(kKind)},
       .estimate = estimate,
       .run = run,
-      .can_use_gpu = true};
+      .can_use_gpu = true,
+      .can_split = true};
 }
 
 }  // namespace frazil

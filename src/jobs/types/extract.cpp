@@ -195,7 +195,8 @@ JobType extract_job() {
                   {"stacks", DataKind::kImages, "stacks/", "Their images, in one stack for each micrograph."},
                   rejected_exposures_output(ExposureKind::kMicrographs)},
       .estimate = estimate,
-      .run = run};
+      .run = run,
+      .can_split = true};
 }
 
 }  // namespace frazil

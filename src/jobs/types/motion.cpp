@@ -224,7 +224,8 @@ JobType motion_job() {
                       rejected_exposures_output(ExposureKind::kMovies)},
           .estimate = estimate,
           .run = run,
-          .can_use_gpu = true};
+          .can_use_gpu = true,
+          .can_split = true};
 }
 
 }  // namespace frazil

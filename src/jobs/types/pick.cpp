@@ -325,7 +325,8 @@ JobType pick_job() {
       .outputs = std::move(outputs),
       .estimate = estimate,
       .run = run,
-      .can_use_gpu = true};
+      .can_use_gpu = true,
+      .can_split = true};
 }
 
 }  // namespace frazil

@@ -165,7 +165,8 @@ void run(Job& job) {
        .threads_each = 4,
        .remedy = remedy,
        .depends_on = [&](std::size_t) -> const std::string& { return learnt; },
-       .writes = [&](std::size_t row) { return std::vector{stacks[row]}; }},
+       .writes = [&](std::size_t row) { return std::vector{stacks[row]}; },
+       .state = state},
       [&](std::size_t row) {
         return polish(job, polisher, model, movies.open(row), stacks[row], row == example);
       });
@@ -220,7 +221,8 @@ JobType polish_job() {
                   unusable_movies_output()},
       .estimate = estimate,
       .run = run,
-      .can_use_gpu = true};
+      .can_use_gpu = true,
+      .can_split = true};
 }
 
 }  // namespace frazil

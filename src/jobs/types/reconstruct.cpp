@@ -46,7 +46,8 @@ JobType reconstruct_job() {
           .outputs = std::move(outputs),
           .estimate = estimate,
           .run = run,
-          .can_use_gpu = true};
+          .can_use_gpu = true,
+          .can_split = true};
 }
 
 }  // namespace frazil

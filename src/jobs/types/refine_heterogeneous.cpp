@@ -117,7 +117,8 @@ JobType refine_heterogeneous_job() {
       .estimate = estimate,
       .run = run,
       .can_use_gpu = true,
-      .can_finish_early = true};
+      .can_finish_early = true,
+      .can_split = true};
 }
 
 }  // namespace frazil

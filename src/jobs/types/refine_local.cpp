@@ -132,7 +132,8 @@ JobType refine_local_job() {
           .estimate = estimate,
           .run = run,
           .can_use_gpu = true,
-          .can_finish_early = true};
+          .can_finish_early = true,
+          .can_split = true};
 }
 
 }  // namespace frazil

@@ -42,13 +42,16 @@ void run(Job& job) {
   ComponentSearch search(consensus, given.integer("components"), given.integer("iterations"));
   FixedPoseClasses clusters(consensus, given.integer("clusters"));
   const auto state = [&](Archive& archive) { archive(consensus, search, clusters); };
-  job.checkpoints().restore(state);
-  consensus.make(state);
   PosedImages images(*bench, set, consensus.noise(), settings.frequency, settings.image_room);
-  search.run(images, state);
-  const std::vector<int> cluster_of = choose_clusters(job, search.landscape());
-  if (!clusters.has_started()) clusters.start(cluster_of);
-  clusters.run(images, 1, state);
+  std::vector<int> cluster_of;
+  rejoining([&] {
+    job.checkpoints().restore(state);
+    consensus.make(state);
+    search.run(images, state);
+    cluster_of = choose_clusters(job, search.landscape());
+    if (!clusters.has_started()) clusters.start(cluster_of);
+    clusters.run(images, 1, state);
+  });
 
   write_volume(job.output("map"), class_output_map(consensus.smooth_map(), set));
   write_landscape(job, particles, search.landscape(), cluster_of, linear_maps(consensus, search));
@@ -94,7 +97,8 @@ JobType variability_job() {
       .estimate = estimate,
       .run = run,
       .can_use_gpu = true,
-      .can_finish_early = true};
+      .can_finish_early = true,
+      .can_split = true};
 }
 
 }  // namespace frazil

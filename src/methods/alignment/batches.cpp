@@ -50,6 +50,35 @@ void begin_batches(Progress& progress, std::string_view step, std::span<const Ba
   progress.advance(count(plans.first(done)));
 }
 
+void for_each_batch(const Workbench& bench, const BatchLoop& loop,
+                    const std::function<void(std::size_t)>& work) {
+  std::uint64_t uncounted = 0;
+  std::uint64_t& done = loop.done != nullptr ? *loop.done : uncounted;
+  const auto save_if_due = [&] {
+    if (loop.state && bench.checkpoints.due()) bench.checkpoints.save(loop.state);
+  };
+  SharedLoop shared{.name = "batches from",
+                    .first = done,
+                    .result = loop.result,
+                    .sums = loop.sums,
+                    .state = loop.state,
+                    .waiting = save_if_due};
+  for (const BatchPlan& plan : loop.plans) {
+    shared.name += ' ' + std::to_string(plan.particles.front());
+    shared.sizes.push_back(plan.particles.size());
+  }
+  shared.work = [&](std::size_t first, std::size_t last) {
+    for (std::size_t batch = first; batch < last; ++batch) {
+      work(batch);
+      done = batch + 1;
+      bench.progress.advance(shared.sizes[batch]);
+      save_if_due();
+    }
+  };
+  share(loop.state ? bench.tasks : nullptr, shared);
+  done = loop.plans.size();
+}
+
 std::vector<std::size_t> shuffled_particles(const ParticleSet& set, std::uint64_t seed, std::uint64_t round) {
   std::vector<std::pair<std::uint64_t, std::size_t>> keyed;
   keyed.reserve(set.particles.size());

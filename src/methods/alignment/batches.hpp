@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <span>
 #include <string_view>
@@ -10,6 +11,7 @@
 #include "compute/backend.hpp"
 #include "core/particles.hpp"
 #include "core/progress.hpp"
+#include "core/tasks.hpp"
 
 namespace frazil {
 
@@ -20,6 +22,7 @@ struct Workbench {
   Progress& progress;
   Checkpoints& checkpoints;
   std::uint64_t seed = 0;
+  Tasks* tasks = nullptr;  ///< that share its passes
 };
 
 /// Particles of one half set and one optics group. Image i of its batch is particles[i].
@@ -43,6 +46,32 @@ std::vector<Placement> placements_of(const ParticleSet& set, const BatchPlan& pl
 /// Starts a step that counts the plans' particles, with the first `done` batches behind it.
 void begin_batches(Progress& progress, std::string_view step, std::span<const BatchPlan> plans,
                    std::size_t done);
+
+using BatchResult = std::function<void(std::size_t batch, Archive&)>;
+
+/// All that a pass changes must be among its sums or its results, as other tasks may do any batch.
+struct BatchLoop {
+  std::span<const BatchPlan> plans;
+  /// Counts the batches that the state holds. Without it, the state is that of the pass's start.
+  std::uint64_t* done = nullptr;
+  /// Without one, nothing is saved or shared.
+  Checkpoints::Transfer state = {};
+  Sums sums = {};
+  BatchResult result = {};
+};
+
+/// Calls work(batch) for those not done, here or in the job's other tasks. It advances the progress, and
+/// saves checkpoints when they are due.
+void for_each_batch(const Workbench& bench, const BatchLoop& loop,
+                    const std::function<void(std::size_t)>& work);
+
+/// For a pass that sets an entry for each of its particles.
+template <class T>
+BatchResult entries_of(std::span<const BatchPlan> plans, std::vector<T>& entries) {
+  return [plans, &entries](std::size_t batch, Archive& archive) {
+    for (const std::size_t particle : plans[batch].particles) archive(entries[particle]);
+  };
+}
 
 /// The indices of all particles in an order that depends only on the keys and their ids, so that the first so
 /// many are a random sample.

@@ -24,6 +24,7 @@ class ResidualPower {
   void update(const ParticleSet& set, NoiseSpectra& noise) const;
 
   void transfer(Archive& archive) { archive(sums_, counts_); }
+  void list_sums(Sums& sums) { sums(sums_, counts_); }
 
  private:
   std::vector<std::vector<double>> sums_;

@@ -6,6 +6,7 @@
 #include "compute/pose_fit.hpp"
 #include "core/checkpoint.hpp"
 #include "core/particles.hpp"
+#include "core/tasks.hpp"
 
 namespace frazil {
 
@@ -36,6 +37,7 @@ class PriorTally {
   void transfer(Archive& archive) {
     archive(groups_, all_, origins_, squared_origins_, applied_, applied_squares_);
   }
+  void list_sums(Sums& sums) { sums(groups_, all_, origins_, squared_origins_, applied_, applied_squares_); }
 
  private:
   /// Sums for a mean of the scales c/n with the weights n.
@@ -43,6 +45,7 @@ class PriorTally {
     double correlation = 0, power = 0, squares = 0, count = 0;
 
     void add(const PoseFit& fit);
+    void list_sums(Sums& sums) { sums(correlation, power, squares, count); }
   };
 
   std::vector<Scales> groups_;

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "compute/backend.hpp"
+#include "core/tasks.hpp"
 #include "methods/maps/shells.hpp"
 
 namespace frazil {
@@ -37,6 +38,8 @@ class ClassSums {
   /// A placement's reference is its class.
   void insert(int half, const ImageBatch& batch, std::span<const Placement> placements);
   std::vector<ClassAverage> solve() &&;
+
+  void list_sums(Sums& sums) { sums(halves_, counts_); }
 
  private:
   Backend& backend_;

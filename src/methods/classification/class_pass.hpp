@@ -37,6 +37,8 @@ class ClassPass {
   /// The noise and the priors that the batches so far suggest.
   ImageModel learnt() const;
 
+  void list_sums(Sums& sums) { sums(residual_, tally_); }
+
  private:
   Random stream(std::uint64_t purpose, std::uint64_t key) const;
   Aligner make_aligner();

@@ -122,15 +122,14 @@ class Classification {
     ClassSums sums(bench_.backend, grid, settings_.classes);
     ClassPass pass(bench_, set_, space_, classes_, images_, iteration(), false);
     ImageLoader loader(bench_, set_, images_.noise, grid.max_frequency);
-    std::vector<std::vector<Membership>> found;
-    for (const BatchPlan& plan : plans) {
-      const ImageBatch& batch = loader.load(plan);
-      BatchFit fit = pass.fit(plan, batch);
-      sums.insert(plan.half, batch, fit.samples);
-      found.push_back(std::move(fit.members));
-      bench_.progress.advance(plan.particles.size());
-      if (bench_.checkpoints.due()) bench_.checkpoints.save(state_);
-    }
+    std::vector<std::vector<Membership>> found(plans.size());
+    const auto result = [&](std::size_t index, Archive& archive) { archive(found[index]); };
+    for_each_batch(bench_, {plans, nullptr, state_, Sums::of(sums, pass), result}, [&](std::size_t index) {
+      const ImageBatch& batch = loader.load(plans[index]);
+      BatchFit fit = pass.fit(plans[index], batch);
+      sums.insert(plans[index].half, batch, fit.samples);
+      found[index] = std::move(fit.members);
+    });
     // Older minibatches help only as far as they hold other images.
     const double keep =
         iteration() == 0 ? 0 : 0.5 * (1 - static_cast<double>(size) / static_cast<double>(all));
@@ -176,12 +175,12 @@ class Classification {
     begin_batches(bench_.progress, "Assigning all the particles", plans, batches_done_);
     ClassPass pass(bench_, set_, space_, classes_, images_, iteration(), true);
     ImageLoader loader(bench_, set_, images_.noise, images_.frequency);
-    while (batches_done_ < plans.size()) {
-      const BatchPlan& plan = plans[batches_done_++];
-      adopt(plan, pass.fit(plan, loader.load(plan)).members);
-      bench_.progress.advance(plan.particles.size());
-      if (bench_.checkpoints.due()) bench_.checkpoints.save(state_);
-    }
+    BatchLoop loop{plans, &batches_done_, state_, {}, entries_of(plans, classes_.members)};
+    loop.sums(tally_.particles, tally_.certainty, tally_.changed,
+              seen_before_);  // The shares are counted below.
+    for_each_batch(bench_, loop, [&](std::size_t index) {
+      adopt(plans[index], pass.fit(plans[index], loader.load(plans[index])).members);
+    });
     std::vector<Framing> framings;
     for (const Volume& reference : classes_.references) framings.push_back(find_framing(reference, sign_));
     for (Membership& member : classes_.members) member.pose = framings[member.index].carried(member.pose);
@@ -210,7 +209,9 @@ class Classification {
         if (index >= first && index < first + count) chosen.push_back(i);
       }
       ClassSums sums(bench_.backend, grid, count);
-      for (const BatchPlan& plan : plan_batches(set_, std::move(chosen))) {
+      const std::vector<BatchPlan> plans = plan_batches(set_, std::move(chosen));
+      for_each_batch(bench_, {plans, nullptr, state_, Sums::of(sums)}, [&](std::size_t index) {
+        const BatchPlan& plan = plans[index];
         std::vector<Placement> placements;
         for (const std::size_t particle : plan.particles) {
           const Membership& member = classes_.members[particle];
@@ -218,9 +219,7 @@ class Classification {
                                 images_.priors[plan.group].scale_mean});
         }
         sums.insert(plan.half, loader.load(plan), placements);
-        bench_.progress.advance(plan.particles.size());
-        if (bench_.checkpoints.due()) bench_.checkpoints.save(state_);
-      }
+      });
       std::ranges::move(std::move(sums).solve(), std::back_inserter(classes_.averages));
     }
   }
@@ -301,7 +300,7 @@ class Classification {
 
 Classified classify_2d(const Workbench& bench, ParticleSet& set, const Survey& survey,
                        const ClassificationSettings& settings) {
-  return Classification(bench, set, survey, settings).run();
+  return rejoining([&] { return Classification(bench, set, survey, settings).run(); });
 }
 
 std::uint64_t classification_bytes(const ParticleSet& set, const ClassificationSettings& settings) {

@@ -184,7 +184,8 @@ class Heterogeneous {
 HeterogeneousResult refine_heterogeneous(const Workbench& bench, ParticleSet& set,
                                          std::span<const Volume> maps,
                                          const HeterogeneousSettings& settings) {
-  return Heterogeneous(bench, set, static_cast<int>(maps.size()), settings).run(maps);
+  return rejoining(
+      [&] { return Heterogeneous(bench, set, static_cast<int>(maps.size()), settings).run(maps); });
 }
 
 std::uint64_t heterogeneous_bytes(const ParticleSet& set, int maps, const HeterogeneousSettings& settings) {

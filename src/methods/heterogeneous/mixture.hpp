@@ -72,6 +72,7 @@ class MixtureSums {
              std::vector<ClassMap>& classes);
 
   void transfer(Archive& archive);
+  void list_sums(Sums& sums) { sums(halves_, particles_); }
 
  private:
   Backend& backend_;

@@ -41,13 +41,12 @@ MixturePassSummary MixturePass::run(std::span<const BatchPlan> plans, const Chec
                                     : posterior_step(references, space, frequency);
 
   ImageLoader loader(bench_, set_, model_.noise, std::max(frequency, settings_.sum_frequency));
-  while (batches_done_ < plans.size()) {
-    const BatchPlan& plan = plans[batches_done_++];
-    const ImageBatch& batch = loader.load(plan);
-    absorb(plan, batch, references, step(plan, batch));
-    bench_.progress.advance(plan.particles.size());
-    if (state && bench_.checkpoints.due()) bench_.checkpoints.save(state);
-  }
+  BatchLoop loop{plans, &batches_done_, state, {}, entries_of(plans, model_.assignments)};
+  loop.sums(sums_, residual_, tally_, totals_.particles, totals_.log_likelihood, totals_.switched);
+  for_each_batch(bench_, loop, [&](std::size_t index) {
+    const ImageBatch& batch = loader.load(plans[index]);
+    absorb(plans[index], batch, references, step(plans[index], batch));
+  });
 
   sums_.solve(space_, settings_.symmetry, settings_.filter, tally_.mean_applied_scale(), model_.classes);
   if (!settings_.slack) residual_.update(set_, model_.noise);

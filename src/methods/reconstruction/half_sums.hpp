@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "compute/backend.hpp"
+#include "core/tasks.hpp"
 
 namespace frazil {
 
@@ -21,6 +22,7 @@ class HalfSums {
   void insert(int half, const ImageBatch& batch, std::span<const Placement> placements);
   void complete(const Symmetry& symmetry);
   void transfer(Archive& archive);
+  void list_sums(Sums& sums) { sums(halves_); }
 
  private:
   Backend& backend_;

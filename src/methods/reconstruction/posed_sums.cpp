@@ -17,8 +17,8 @@ HalfSums& PosedSums::gather(const ParticleSet& set, std::span<const BatchPlan> p
                             const Checkpoints::Transfer& state) {
   begin_batches(bench_.progress, "Reconstructing", plans, batches_done_);
   ImageLoader loader(bench_, set, noise, max_frequency_);
-  while (batches_done_ < plans.size()) {
-    const BatchPlan& plan = plans[batches_done_++];
+  for_each_batch(bench_, {plans, &batches_done_, state, Sums::of(sums_)}, [&](std::size_t index) {
+    const BatchPlan& plan = plans[index];
     for (const EwaldSheet& sheet : sheets(set.optics[plan.group])) {
       const ImageBatch& batch = loader.load(plan, sheet);
       std::vector<Placement> placements = placements_of(set, plan);
@@ -28,9 +28,7 @@ HalfSums& PosedSums::gather(const ParticleSet& set, std::span<const BatchPlan> p
       });
       sums_.insert(plan.half, batch, placements);
     }
-    bench_.progress.advance(plan.particles.size());
-    if (bench_.checkpoints.due()) bench_.checkpoints.save(state);
-  }
+  });
   bench_.progress.begin("Solving the maps", 0);
   sums_.complete(symmetry);
   return sums_;

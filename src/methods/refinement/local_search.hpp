@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "core/particles.hpp"
+#include "core/tasks.hpp"
 #include "methods/algebra.hpp"
 #include "methods/alignment/aligner.hpp"
 
@@ -42,6 +43,7 @@ class LocalSearch {
   LocalMotion motion() const;
 
   void transfer(Archive& archive) { archive(covariance_, moments_, count_); }
+  void list_sums(Sums& sums) { sums(std::span(moments_.data(), 36), count_); }
 
  private:
   Matrix to_step(std::size_t particle) const;

@@ -1,6 +1,7 @@
 #include "methods/refinement/pass.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "core/format.hpp"
 #include "methods/alignment/signal.hpp"
@@ -57,18 +58,25 @@ void RefinementPass::run(std::vector<std::size_t> particles, const Checkpoints::
       formatted("Iteration {}, at {:.1f} Å", iteration_ + 1, 1 / model_.references.frequency);
   begin_batches(bench_.progress, step, plans, batches_done_);
   ImageLoader loader(bench_, set_, model_.noise, grid_.max_frequency);
-  for (const int half : {0, 1}) {
-    const Volume& map = model_.references.maps[half];
-    const auto reference =
-        bench_.backend.make_reference(map, space_.reference_grid(map, alignment_.max_frequency));
-    Aligner aligner(bench_.backend, {reference.get()}, alignment_, stream(kViews, half));
-    while (batches_done_ < plans.size() && plans[batches_done_].half == half) {
-      const BatchPlan& plan = plans[batches_done_++];
-      process(plan, loader.load(plan), aligner);
-      bench_.progress.advance(plan.particles.size());
-      if (bench_.checkpoints.due()) bench_.checkpoints.save(state);
+  BatchLoop loop{plans, &batches_done_, state, {}, entries_of(plans, model_.estimates)};
+  loop.sums(sums_, residual_, tally_, totals_.particles, totals_.searched, totals_.unsettled,
+            totals_.angle_error);
+  if (model_.local) loop.sums(*model_.local);
+  std::unique_ptr<Reference> reference;
+  std::optional<Aligner> aligner;
+  int half = -1;
+  for_each_batch(bench_, loop, [&](std::size_t index) {
+    const BatchPlan& plan = plans[index];
+    if (std::exchange(half, plan.half) != plan.half) {
+      aligner.reset();
+      reference.reset();
+      const Volume& map = model_.references.maps[half];
+      reference = bench_.backend.make_reference(map, space_.reference_grid(map, alignment_.max_frequency));
+      aligner.emplace(bench_.backend, std::vector<const Reference*>{reference.get()}, alignment_,
+                      stream(kViews, half));
     }
-  }
+    process(plan, loader.load(plan), *aligner);
+  });
 }
 
 AlignmentRequest RefinementPass::request_for(std::size_t particle) const {

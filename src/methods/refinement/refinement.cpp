@@ -1,6 +1,7 @@
 #include "methods/refinement/refinement.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "core/error.hpp"
 #include "core/format.hpp"
@@ -177,7 +178,10 @@ class Refinement {
 }  // namespace
 
 Refined refine(const Workbench& bench, ParticleSet& set, Volume start, RefinementSettings settings) {
-  if (!settings.local) return Refinement(bench, set, std::move(settings)).run(std::move(start));
+  const auto run = [&](Vec3 centre) {
+    return rejoining([&] { return Refinement(bench, set, settings, centre).run(std::exchange(start, {})); });
+  };
+  if (!settings.local) return run({});
   require(settings.mask.has_value(), "a mask for a local refinement");
   const Volume& mask = *settings.mask;
   const auto [centre, diameter] = focus_of(mask, settings.symmetry);
@@ -186,7 +190,7 @@ Refined refine(const Workbench& bench, ParticleSet& set, Volume start, Refinemen
   settings.mask = resize(mask, mask.box(), 0, centre);
   settings.diameter = diameter;
   move_centre(set, centre);
-  return Refinement(bench, set, std::move(settings), centre).run(std::move(start));
+  return run(centre);
 }
 
 std::uint64_t refinement_bytes(const ParticleSet& set, const RefinementSettings& settings) {

@@ -164,9 +164,12 @@ void ComponentSearch::step(const Stage& stage, int half) {
   ResidualSums sums(bench.backend, stage.grid, 2 * count_);
   std::vector<int> all;
   for (int j = 0; j < count_; ++j) all.push_back(2 * j);
-  int seen = 0;
-  for (const BatchPlan& plan : plans) {
-    PosedBatch batch = stage.images.load(plan);
+  std::vector<int> seen_before{0};
+  for (const BatchPlan& plan : plans)
+    seen_before.push_back(seen_before.back() + static_cast<int>(plan.particles.size()));
+  for_each_batch(bench, {plans, nullptr, stage.state, Sums::of(sums)}, [&](std::size_t index) {
+    PosedBatch batch = stage.images.load(plans[index]);
+    int seen = seen_before[index];
     const SliceBasis slices(batch, bench.backend, basis);
     for (Placement& placement : batch.placements) placement.reference = seen++ % 2;
     sums.add(batch, all, [&](int image, std::span<Array<float>> changed) {
@@ -177,9 +180,7 @@ void ComponentSearch::step(const Stage& stage, int half) {
       for (int j = 0; j < count_; ++j)
         slices.write_residual(image, fit, z, mean(j), noise_share.row(j), changed[j]);
     });
-    bench.progress.advance(plan.particles.size());
-    if (bench.checkpoints.due()) bench.checkpoints.save(stage.state);
-  }
+  });
   halves_[1 - half] = mixed_maps(halves_[1 - half], axes);
   parallel_for(count_, [&](std::size_t j) {
     halves_[half][j] = next_map(stage, halves_[1 - half][j], sums[2 * j], sums[2 * j + 1]);
@@ -195,7 +196,14 @@ void ComponentSearch::embed(const Stage& stage) {
   const LatentAxes found = fit_latent_axes(evidence);
   const std::size_t count = consensus_.set().particles.size();
   Landscape landscape{Matrix(static_cast<int>(count), count_), found.strengths, std::vector<float>(count)};
-  for (const BatchPlan& plan : stage.plans) {
+  const auto result = [&](std::size_t index, Archive& archive) {
+    for (const std::size_t particle : stage.plans[index].particles) {
+      archive.transfer_bytes(std::as_writable_bytes(landscape.coordinates.row(static_cast<int>(particle))));
+      archive(landscape.scales[particle]);
+    }
+  };
+  for_each_batch(bench, {stage.plans, nullptr, stage.state, {}, result}, [&](std::size_t index) {
+    const BatchPlan& plan = stage.plans[index];
     const PosedBatch batch = stage.images.load(plan);
     const SliceBasis slices(batch, bench.backend, bases[plan.half]);
     parallel_for(batch.count(), [&](std::size_t image) {
@@ -205,9 +213,7 @@ void ComponentSearch::embed(const Stage& stage) {
                   landscape.coordinates.row(static_cast<int>(plan.particles[image])).begin());
       landscape.scales[plan.particles[image]] = static_cast<float>(fit.free_scale);
     });
-    bench.progress.advance(plan.particles.size());
-    if (bench.checkpoints.due()) bench.checkpoints.save(stage.state);
-  }
+  });
   for (std::vector<Volume>& maps : halves_) maps = mixed_maps(maps, found.axes);
   landscape_ = std::move(landscape);
 }

@@ -63,6 +63,7 @@ FourierGrid Consensus::grid() const {
 void Consensus::transfer(Archive& archive) {
   bool is_summing = sums_.has_value();
   archive(noise_, maps_[0], maps_[1], mask_, is_summing);
+  if (!is_summing) sums_.reset();
   if (is_summing) archive(sums_ ? *sums_ : sums_.emplace(bench_, grid()));
 }
 

@@ -107,16 +107,25 @@ void FixedPoseClasses::assign(PosedImages& images, const Checkpoints::Transfer& 
   begin_batches(bench.progress, "Assigning the classes", plans, 0);
   std::vector<double> members(count_);
   Matrix doubt(count_, count_);
-  for (const int half : {0, 1}) {
-    const auto common = consensus_.on_device(half, grid_);
-    const auto references = references_for(half, 0.5);
-    for (const BatchPlan& plan : plans_of_half(plans, half)) {
-      const PosedBatch batch = images.load(plan);
-      record(batch, judge(batch, batch.slices(bench.backend, *common), references), members, doubt);
-      bench.progress.advance(plan.particles.size());
-      if (bench.checkpoints.due()) bench.checkpoints.save(state);
+  std::unique_ptr<Reference> common;
+  std::vector<std::unique_ptr<Reference>> references;
+  int half = -1;
+  for_each_batch(bench, {plans, nullptr, state, {}, verdicts_of(plans)}, [&](std::size_t index) {
+    if (std::exchange(half, plans[index].half) != plans[index].half) {
+      references.clear();
+      common = consensus_.on_device(half, grid_);
+      references = references_for(half, 0.5);
     }
-  }
+    const PosedBatch batch = images.load(plans[index]);
+    record(batch, judge(batch, batch.slices(bench.backend, *common), references), members, doubt);
+  });
+}
+
+BatchResult FixedPoseClasses::verdicts_of(std::span<const BatchPlan> plans) {
+  return [this, plans](std::size_t index, Archive& archive) {
+    for (const std::size_t particle : plans[index].particles)
+      archive(class_of_[particle], probability_[particle]);
+  };
 }
 
 FixedPoseClasses::Verdicts FixedPoseClasses::judge(
@@ -183,16 +192,16 @@ void FixedPoseClasses::step(PosedImages& images, int half, const Checkpoints::Tr
   std::vector<double> members(count_);
   Matrix doubt(count_, count_);
   double gain = 0;
-  for (const BatchPlan& plan : plans) {
-    const PosedBatch batch = images.load(plan);
+  BatchLoop loop{plans, nullptr, state, {}, verdicts_of(plans)};
+  loop.sums(sums, members, std::span(doubt.data(), std::size_t(count_) * count_), gain);
+  for_each_batch(bench, loop, [&](std::size_t index) {
+    const PosedBatch batch = images.load(plans[index]);
     const Array<float> slices = batch.slices(bench.backend, *common);
     const Verdicts verdicts = judge(batch, slices, references);
     bench.backend.insert_values(residuals_of(batch, slices, verdicts.scales), batch.layout,
                                 record(batch, verdicts, members, doubt), targets);
     gain += verdicts.gain;
-    bench.progress.advance(plan.particles.size());
-    if (bench.checkpoints.due()) bench.checkpoints.save(state);
-  }
+  });
   halves_[half].raw.resize(count_);
   const Volume mean = consensus_.smooth_map();
   parallel_for(count_, [&](std::size_t k) {

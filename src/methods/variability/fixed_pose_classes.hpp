@@ -54,6 +54,7 @@ class FixedPoseClasses {
     void transfer(Archive& archive) { archive(raw, own, filtered, members); }
   };
 
+  BatchResult verdicts_of(std::span<const BatchPlan> plans);
   void step(PosedImages& images, int half, const Checkpoints::Transfer& state);
   std::vector<std::unique_ptr<Reference>> references_for(int half, double own_share) const;
   Verdicts judge(const PosedBatch& batch, const Array<float>& consensus,

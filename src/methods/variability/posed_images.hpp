@@ -35,6 +35,7 @@ class ResidualSums {
   void add(const PosedBatch& batch, std::span<const int> targets,
            const std::function<void(int, std::span<Array<float>>)>& write);
   Accumulator& operator[](std::size_t index) { return *sums_[index]; }
+  void list_sums(Sums& sums) { sums(sums_); }
 
  private:
   Backend& backend_;

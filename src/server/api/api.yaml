@@ -81,6 +81,7 @@ schemas:
     description: string
     can_use_gpu: boolean
     can_finish_early: boolean
+    can_split: boolean -- It takes tasks and nodes.
     inputs: Input[]
     parameters: Parameter[]
     outputs: Output[]
@@ -159,7 +160,7 @@ schemas:
   Retry:
     ...: Placement
     afresh?: boolean -- Forgets its checkpoint.
-    parameters?: Setting{} -- Any of threads, memory, device, gpus and stall-timeout.
+    parameters?: Setting{} -- Any of threads, memory, device, gpus, nodes, tasks and stall-timeout.
   Cancel:
     keep?: boolean -- Finishes early instead, with the latest iteration as the result.
     now?: boolean -- Does not wait for a checkpoint.

@@ -103,6 +103,7 @@ Json job_type_json(const JobType& type) {
           {"description", type.description},
           {"can_use_gpu", type.can_use_gpu},
           {"can_finish_early", type.can_finish_early},
+          {"can_split", type.can_split},
           {"inputs", inputs},
           {"parameters", parameters},
           {"outputs", type.outputs}};

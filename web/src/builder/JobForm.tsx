@@ -97,6 +97,8 @@ export function JobForm({
     one.required ||
     search.has(`--${one.name}`) ||
     /^(diameter|symmetry)$/.test(one.name);
+  const applies = ({ name }: Parameter) =>
+    (type.can_use_gpu || !/device|gpus/.test(name)) && (type.can_split || !/nodes|tasks/.test(name));
   const others = type.parameters.filter((one, i) => !isUsual(one, i));
   const unused = type.inputs.filter(({ name }) => !draft.inputs[name]?.length);
 
@@ -170,7 +172,7 @@ export function JobForm({
           <details>
             <summary>Resources and seed</summary>
             <div className="fields">
-              {fields(declared.common.filter(({ name }) => type.can_use_gpu || !/device|gpus/.test(name)))}
+              {fields(declared.common.filter(applies))}
             </div>
           </details>
         </Panel>

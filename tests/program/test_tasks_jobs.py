@@ -1,0 +1,190 @@
+"""Real jobs give as several tasks what they give as one."""
+
+import os
+import signal
+
+import mrcfile
+import numpy as np
+import pytest
+from emulated_gpus import Card
+from posed_jobs import columns, images_in
+from queues import until
+
+import scoring
+from files import read_star
+
+SMALL = ("--count", 800, "--box", 32, "--pixel-size", 6, "--snr", 0.1)
+MOVIES = ("--kind", "movies", "--count", 4, "--width", 512, "--height", 512, "--frames", 6, "--pixel-size", 3)
+
+
+@pytest.fixture(scope="module")
+def sim(module_frazil):
+    module_frazil("simulate", *SMALL, "--out", "sim")
+    return module_frazil.folder / "sim"
+
+
+def shares(frazil, job):
+    done = np.array([work["items"] for work in frazil.record(job)["task_work"]])
+    return done / done.sum()
+
+
+def both_ways(frazil, job, *command, tasks=2):
+    """Runs it as one task into `job`-1, and as several into `job`. Returns the two folders."""
+    frazil(*command, "--threads", 1, "--out", f"{job}-1")
+    frazil(*command, "--threads", 1, "--tasks", tasks, "--out", job)
+    assert frazil.record(job)["incidents"] == []
+    assert shares(frazil, job).min() > 0.4 / tasks
+    return frazil.folder / f"{job}-1", frazil.folder / job
+
+
+def difference(folders, name):
+    first, second = (mrcfile.read(folder / name) for folder in folders)
+    return np.linalg.norm(first - second) / np.linalg.norm(first)
+
+
+def test_two_tasks_on_slurm_give_the_one_process_map_also_when_one_is_killed(real_lab, slurm, sim):
+    lab, frazil = real_lab, real_lab.frazil
+    lab.env = slurm.env
+    lab.serve(cluster=slurm.lane())
+    refine = ("refine", "--particles", sim, "--map", sim / "truth.mrc", "--threads", 1)
+    split = lab.queue(*refine, "--tasks", 2)
+    lab(*refine, "--out", "whole")
+    lab("wait", split)
+
+    killed = lab.queue(*refine, "--tasks", 2)
+    reports = until(lambda: [e for e in frazil.events(killed) if e["event"] == "task" and e["task"] == 2][2:])
+    os.kill(reports[0]["worker_pid"], signal.SIGKILL)
+    lab("wait", killed)
+    assert "task 2 was killed by SIGKILL" in lab("log", killed).stdout
+
+    whole, parts, redone = (mrcfile.read(lab.root / job / "map.mrc") for job in ("whole", split, killed))
+    truth = mrcfile.read(sim / "truth.mrc")
+    shells = [scoring.crossing_shell(scoring.fsc(volume, truth), 0.5) for volume in (whole, parts)]
+    reported = [32 * 6 / frazil.results(job)["resolution"] for job in ("whole", split)]
+    assert shells[1] == pytest.approx(shells[0], abs=1)
+    assert reported[1] == pytest.approx(reported[0], abs=1)
+    assert scoring.fsc(whole, parts)[1 : int(shells[0])].min() > 0.95
+    assert np.array_equal(redone, parts)
+    for job in (split, killed):
+        assert frazil.record(job)["uses_srun"]
+        assert shares(frazil, job) == pytest.approx([0.5, 0.5], abs=0.05)
+
+
+def test_one_pass_agrees_to_rounding_and_a_bad_image_is_set_aside_by_all(frazil):
+    frazil("simulate", *SMALL, "--out", "sim")
+    (stack,) = (frazil.folder / "sim").rglob("*.mrcs")
+    with mrcfile.mmap(stack, "r+") as file:
+        file.data[[3, 790], 5, 5] = np.nan
+    folders = both_ways(frazil, "job", "reconstruct", "--particles", "sim/truth.star", tasks=4)
+    assert max(difference(folders, name) for name in ("map.mrc", "half_a.mrc", "half_b.mrc")) < 1e-5
+    assert len({(folder / "rejected.star").read_text() for folder in folders}) == 1
+    assert frazil.results("job")["set_aside"] == 2
+
+
+def test_classes_agree(frazil, sim):
+    command = ("classify-2d", "--particles", sim, "--classes", 4, "--iterations", 5)
+    folders = both_ways(frazil, "job", *command)
+    first, second = (columns(frazil, folder / "particles.star", "rlnClassNumber") for folder in folders)
+    assert np.mean(first == second) > 0.95
+    assert difference(folders, "classes.mrcs") < 0.1
+
+
+def test_jobs_on_files_give_the_same_files_and_set_the_same_aside(frazil):
+    frazil("simulate", *MOVIES, "--out", "sim")
+    sorted((frazil.folder / "sim").rglob("*.tif*"))[-1].write_bytes(b"damaged")
+
+    def table(folder, name):
+        return (folder / name).read_text().replace("-1/", "/")
+
+    folders = both_ways(frazil, "motion", "motion", "--movies", "sim")
+    assert (
+        len({table(folder, "micrographs.star") + table(folder, "rejected.star") for folder in folders}) == 1
+    )
+    sums = [[mrcfile.read(file) for file in sorted(folder.glob("micrographs/*.mrc"))] for folder in folders]
+    assert len(sums[0]) == 3
+    assert np.array_equal(*sums)
+    for job, flags, output in (
+        ("ctf", ("--micrographs", "motion"), "micrographs.star"),
+        ("pick", ("--micrographs", "ctf", "--diameter", 130), "picks.star"),
+        ("extract", ("--micrographs", "ctf", "--picks", "pick", "--box", 48), "particles.star"),
+    ):
+        assert len({table(folder, output) for folder in both_ways(frazil, job, job, *flags)}) == 1
+    assert np.array_equal(images_in(frazil, "extract"), images_in(frazil, "extract-1"))
+
+
+def test_a_job_that_refuses_its_input_does_so_once_and_can_be_put_right(frazil, sim):
+    command = (
+        "classify-2d",
+        "--particles",
+        sim,
+        "--classes",
+        2,
+        "--iterations",
+        5,
+        "--tasks",
+        2,
+        "--out",
+        "job",
+    )
+    assert "larger than the particles' box" in frazil.refuses(*command, "--diameter", 900)
+    frazil(*command)
+
+
+@pytest.mark.parametrize("cards", [1, 2])
+def test_each_task_takes_a_gpu_and_none_waits_for_the_leaders(frazil, gpus, gpu_inputs, cards):
+    machine = gpus(*(Card() for _ in range(cards)))
+    frazil(
+        *gpu_inputs.command("reconstruct"), "--tasks", 2, "--device", "gpu", "--out", "job", env=machine.env
+    )
+    record = frazil.record("job")
+    assert [work["device"] for work in record["task_work"]] == ["gpu"] * cards
+    assert any("Task 2 waits for a GPU" in warning for warning in record["warnings"]) == (cards == 1)
+    assert difference((gpu_inputs.on_the_cpu("reconstruct"), frazil.folder / "job"), "map.mrc") < 1e-3
+
+
+@pytest.mark.full
+def test_auto_splits_the_steps_that_can_be(frazil):
+    frazil("simulate", "--count", 120, "--box", 24, "--pixel-size", 8, "--snr", 0.5, "--out", "sim")
+    frazil("auto", "--particles", "sim", "--tasks", 2, "--threads", 1, "--out", "auto")
+    records = [frazil.record(folder) for folder in (frazil.folder / "auto").glob("J*")]
+    ran = {record["type"]: (len(record["task_work"]), record["threads"]) for record in records}
+    assert ran["classify-2d"] == ran["ab-initio"] == (2, 1)
+    assert ran["import"] == (0, 2)
+    assert not any(record["incidents"] for record in records)
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        ("refine", "--particles", "{}", "--map", "{}", "--refine-ctf"),
+        ("refine-nonuniform", "--particles", "{}", "--map", "{}"),
+        ("refine-local", "--particles", "{}/truth.star", "--map", "{}", "--mask", "mask"),
+        ("refine-heterogeneous", "--particles", "{}", "--map", "{}", "--decoys", "1"),
+        ("ab-initio", "--particles", "{}", "--starts", "1"),
+        ("classify-3d", "--particles", "{}/truth.star", "--classes", "2", "--iterations", "3"),
+        ("variability", "--particles", "{}/truth.star", "--components", "2", "--iterations", "2"),
+    ],
+    ids=lambda command: command[0],
+)
+def test_other_jobs_on_particles_agree(frazil, sim, command):
+    frazil("make-mask", "--map", sim, "--out", "mask")
+    folders = both_ways(frazil, "job", *(word.format(sim) for word in command), tasks=4)
+    name = {
+        "refine-heterogeneous": "class_01.mrc",
+        "classify-3d": "difference_01.mrc",
+        "variability": "component_01.mrc",
+    }.get(command[0], "map.mrc")
+    assert scoring.fsc(*(mrcfile.read(folder / name) for folder in folders))[1:8].min() > 0.95
+
+
+@pytest.mark.full
+def test_polish_agrees(frazil):
+    from test_polish import POLISH, prepare
+
+    prepare(frazil, "--count", 4, "--particle-motion", 5, "--box", 96)
+    folders = both_ways(frazil, "job", *POLISH)
+    assert (
+        len({len(read_star(folder / "particles.star")["particles"]["rlnImageName"]) for folder in folders})
+        == 1
+    )
+    assert np.corrcoef(images_in(frazil, "job").ravel(), images_in(frazil, "job-1").ravel())[0, 1] > 0.999
