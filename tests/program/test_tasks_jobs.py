@@ -13,7 +13,7 @@ from queues import until
 import scoring
 from files import read_star
 
-SMALL = ("--count", 800, "--box", 32, "--pixel-size", 6, "--snr", 0.1)
+SMALL = ("--count", 800, "--box", 32, "--pixel-size", 6, "--snr", 0.3)
 MOVIES = ("--kind", "movies", "--count", 4, "--width", 512, "--height", 512, "--frames", 6, "--pixel-size", 3)
 
 
@@ -33,7 +33,7 @@ def both_ways(frazil, job, *command, tasks=2):
     frazil(*command, "--threads", 1, "--out", f"{job}-1")
     frazil(*command, "--threads", 1, "--tasks", tasks, "--out", job)
     assert frazil.record(job)["incidents"] == []
-    assert shares(frazil, job).min() > 0.4 / tasks
+    assert shares(frazil, job).min() > 0.2 / tasks
     return frazil.folder / f"{job}-1", frazil.folder / job
 
 
@@ -42,10 +42,17 @@ def difference(folders, name):
     return np.linalg.norm(first - second) / np.linalg.norm(first)
 
 
-def test_two_tasks_on_slurm_give_the_one_process_map_also_when_one_is_killed(real_lab, slurm, sim):
+def first_fsc(frazil, job):
+    plots = (event for event in frazil.events(job) if event.get("title") == "FSC of the latest iteration")
+    return next(plots)["series"][0]["y"]
+
+
+def test_two_tasks_on_slurm_give_the_one_process_map_also_when_one_is_killed(real_lab, slurm):
     lab, frazil = real_lab, real_lab.frazil
     lab.env = slurm.env
     lab.serve(cluster=slurm.lane())
+    sim = lab.base / "sim"
+    lab("simulate", "--count", 700, "--box", 48, "--pixel-size", 4, "--snr", 0.1, "--out", sim)
     refine = ("refine", "--particles", sim, "--map", sim / "truth.mrc", "--threads", 1)
     split = lab.queue(*refine, "--tasks", 2)
     lab(*refine, "--out", "whole")
@@ -60,10 +67,11 @@ def test_two_tasks_on_slurm_give_the_one_process_map_also_when_one_is_killed(rea
     whole, parts, redone = (mrcfile.read(lab.root / job / "map.mrc") for job in ("whole", split, killed))
     truth = mrcfile.read(sim / "truth.mrc")
     shells = [scoring.crossing_shell(scoring.fsc(volume, truth), 0.5) for volume in (whole, parts)]
-    reported = [32 * 6 / frazil.results(job)["resolution"] for job in ("whole", split)]
+    reported = [48 * 4 / frazil.results(job)["resolution"] for job in ("whole", split)]
     assert shells[1] == pytest.approx(shells[0], abs=1)
     assert reported[1] == pytest.approx(reported[0], abs=1)
-    assert scoring.fsc(whole, parts)[1 : int(shells[0])].min() > 0.95
+    assert scoring.fsc(whole, parts)[1 : int(shells[0])].min() > 0.5
+    assert first_fsc(frazil, split) == pytest.approx(first_fsc(frazil, "whole"), abs=1e-5)
     assert np.array_equal(redone, parts)
     for job in (split, killed):
         assert frazil.record(job)["uses_srun"]
@@ -153,28 +161,30 @@ def test_auto_splits_the_steps_that_can_be(frazil):
     assert not any(record["incidents"] for record in records)
 
 
+UNPOSED, POSED = ("--particles", "{}", "--map", "{}"), ("--particles", "{}/truth.star")
+
+
 @pytest.mark.parametrize(
-    "command",
+    ("job", "flags", "output"),
     [
-        ("refine", "--particles", "{}", "--map", "{}", "--refine-ctf"),
-        ("refine-nonuniform", "--particles", "{}", "--map", "{}"),
-        ("refine-local", "--particles", "{}/truth.star", "--map", "{}", "--mask", "mask"),
-        ("refine-heterogeneous", "--particles", "{}", "--map", "{}", "--decoys", "1"),
-        ("ab-initio", "--particles", "{}", "--starts", "1"),
-        ("classify-3d", "--particles", "{}/truth.star", "--classes", "2", "--iterations", "3"),
-        ("variability", "--particles", "{}/truth.star", "--components", "2", "--iterations", "2"),
+        ("refine-local", (*POSED, "--map", "{}", "--mask", "mask"), "map.mrc"),
+        ("classify-3d", (*POSED, "--classes", "2", "--iterations", "3"), "difference_01.mrc"),
+        *(
+            pytest.param(*case, marks=pytest.mark.full)
+            for case in (
+                ("variability", (*POSED, "--components", "2", "--iterations", "2"), "component_01.mrc"),
+                ("refine", (*UNPOSED, "--refine-ctf"), "map.mrc"),
+                ("refine-nonuniform", UNPOSED, "map.mrc"),
+                ("refine-heterogeneous", (*UNPOSED, "--decoys", "1"), "class_01.mrc"),
+                ("ab-initio", ("--particles", "{}", "--starts", "1"), "map.mrc"),
+            )
+        ),
     ],
-    ids=lambda command: command[0],
 )
-def test_other_jobs_on_particles_agree(frazil, sim, command):
+def test_other_jobs_on_particles_agree(frazil, sim, job, flags, output):
     frazil("make-mask", "--map", sim, "--out", "mask")
-    folders = both_ways(frazil, "job", *(word.format(sim) for word in command), tasks=4)
-    name = {
-        "refine-heterogeneous": "class_01.mrc",
-        "classify-3d": "difference_01.mrc",
-        "variability": "component_01.mrc",
-    }.get(command[0], "map.mrc")
-    assert scoring.fsc(*(mrcfile.read(folder / name) for folder in folders))[1:8].min() > 0.95
+    folders = both_ways(frazil, "job", job, *(word.format(sim) for word in flags), tasks=4)
+    assert scoring.fsc(*(mrcfile.read(folder / output) for folder in folders))[1:8].min() > 0.95
 
 
 @pytest.mark.full

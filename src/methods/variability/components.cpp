@@ -80,7 +80,7 @@ void ComponentSearch::run(PosedImages& images, const Checkpoints::Transfer& stat
     PosedImages coarse(consensus_.bench(), consensus_.set(), consensus_.noise(), frequency,
                        settings.image_room);
     const Stage stage(consensus_, frequency, kCoarseSample, coarse, state);
-    if (steps_ == 0) start(stage);
+    if (halves_[1].empty()) start(stage);
     take_steps(stage, kCoarseSteps);
   }
   const Stage stage(consensus_, settings.frequency, consensus_.set().particles.size(), images, state);
