@@ -21,7 +21,7 @@ def whole(lab):
 
 
 def arrival(lab, task):
-    """Waits until a task is in the second pass. Returns its worker's and its supervisor's pid, and its node."""
+    """Waits until a task is in the second pass. Returns its worker, its supervisor and its node."""
     file = lab.root / f"at-{task}"
     until(file.exists)
     worker, supervisor, node = file.read_text().split(" ")

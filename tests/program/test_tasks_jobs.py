@@ -168,11 +168,9 @@ UNPOSED, POSED = ("--particles", "{}", "--map", "{}"), ("--particles", "{}/truth
     ("job", "flags", "output"),
     [
         ("refine-local", (*POSED, "--map", "{}", "--mask", "mask"), "map.mrc"),
-        ("classify-3d", (*POSED, "--classes", "2", "--iterations", "3"), "difference_01.mrc"),
         *(
             pytest.param(*case, marks=pytest.mark.full)
             for case in (
-                ("variability", (*POSED, "--components", "2", "--iterations", "2"), "component_01.mrc"),
                 ("refine", (*UNPOSED, "--refine-ctf"), "map.mrc"),
                 ("refine-nonuniform", UNPOSED, "map.mrc"),
                 ("refine-heterogeneous", (*UNPOSED, "--decoys", "1"), "class_01.mrc"),
@@ -185,6 +183,23 @@ def test_other_jobs_on_particles_agree(frazil, sim, job, flags, output):
     frazil("make-mask", "--map", sim, "--out", "mask")
     folders = both_ways(frazil, "job", job, *(word.format(sim) for word in flags), tasks=4)
     assert scoring.fsc(*(mrcfile.read(folder / output) for folder in folders))[1:8].min() > 0.95
+
+
+@pytest.mark.parametrize(
+    ("job", "flags", "label"),
+    [
+        ("classify-3d", ("--classes", 2), "rlnClassNumber"),
+        pytest.param(
+            "variability", ("--components", 1, "--clusters", 2), "frazilLatent1", marks=pytest.mark.full
+        ),
+    ],
+)
+def test_two_states_are_found_alike(frazil, job, flags, label):
+    frazil("simulate", *SMALL, "--swing", 12, "--states", 2, "--domain-share", 0.5, "--out", "sim")
+    folders = both_ways(frazil, "job", job, "--particles", "sim/truth.star", *flags)
+    found = (columns(frazil, folder / "particles.star", label).ravel() for folder in folders)
+    assert np.corrcoef(*found)[0, 1] > 0.999
+    assert difference(folders, "map.mrc") < 1e-3
 
 
 @pytest.mark.full
