@@ -6,7 +6,7 @@ from dataclasses import astuple, dataclass
 
 BATCH = 256
 POSE_BYTES = 104  # of each particle, in the state
-BYTES_WORTH_A_PARTICLE = 8e6  # as in src/jobs/tasks/leader.cpp
+BYTES_WORTH_A_PARTICLE = 1e8  # as in src/jobs/tasks/leader.cpp
 
 
 @dataclass(frozen=True)
@@ -55,8 +55,9 @@ class Times:
 
 def tasks_in_round(terms: Terms, particles: int, state: float, cluster: Cluster) -> int:
     # The leader counts both halves' sums, with the empty corners that are never written.
-    least_share = cluster.threads * (state + 2.5 * terms.sums) / BYTES_WORTH_A_PARTICLE
-    return min(cluster.tasks, math.ceil(particles / BATCH), max(2, int(particles / least_share)))
+    exchanging = (state + 3.5 * terms.sums) / BYTES_WORTH_A_PARTICLE
+    useful = int(math.sqrt(particles / cluster.threads / exchanging))
+    return min(cluster.tasks, math.ceil(particles / BATCH), max(2, useful))
 
 
 def exchange_seconds(terms: Terms, tasks: int, state: float, cluster: Cluster) -> float:

@@ -3,8 +3,10 @@
 import json
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
 from cost_model import POSE_BYTES, Cluster, Terms, extrapolated, predict
@@ -20,21 +22,32 @@ MILLION = [6_000] * 10 + [24_000] * 3 + [96_000] * 3 + [384_000] * 3 + [1_000_00
 def refine(bench: Bench, count: int, box: int, tasks: int) -> Job:
     data = bench.work / f"nodes/{count}-{box}"
     if tasks == 2:
-        flags = ("--count", count, "--box", box, "--pixel-size", EXTENT / box, "--snr", 0.2)
+        flags = ("--count", count, "--box", box, "--pixel-size", EXTENT / box, "--snr", 0.2, "--bfactor", 20)
         bench.frazil.job("simulate", f"nodes/{count}-{box}", *flags)
     inputs = ("--particles", data, "--map", data, "--tasks", tasks)
     return bench.frazil.job("refine", f"nodes/{count}-{box}-{tasks}", *inputs, threads=1)
 
 
-def events(job: Job, kind: str) -> list[dict[str, Any]]:
-    lines = map(json.loads, (job.folder / "events.jsonl").read_text().splitlines())
-    return [event for event in lines if event["event"] == kind]
+@dataclass
+class Round:
+    particles: int
+    reports: list[dict[str, Any]] = field(default_factory=list)  # the `task` events since the last round's
+
+    def total(self, name: str, task: int | None = None) -> float:
+        return float(sum(one[name] for one in self.reports if task in (None, one["task"])))
 
 
-def rounds_of(job: Job) -> list[int]:
-    return [
-        one["total"] for one in events(job, "step") if one["step"].startswith(("Iteration", "Reconstructing"))
-    ]
+def rounds_of(job: Job) -> list[Round]:
+    """What comes before the first, or after the last, is in a round of no particles at the end."""
+    rounds, rest = [], Round(0)
+    current = rest
+    for event in map(json.loads, (job.folder / "events.jsonl").read_text().splitlines()):
+        if event["event"] == "step":
+            is_round = event["step"].startswith(("Iteration", "Reconstructing"))
+            rounds.append(current := Round(event["total"]) if is_round else rest)
+        elif event["event"] == "task":
+            current.reports.append(event)
+    return [*(one for one in rounds if one is not rest), rest]
 
 
 def cpu_seconds(job: Job) -> float:
@@ -42,24 +55,21 @@ def cpu_seconds(job: Job) -> float:
     return float(sum(work["cpu_seconds"] for work in record["task_work"]) or record["cpu_seconds"])
 
 
-def terms_of(job: Job, box: int) -> Terms:
-    """From what each of two tasks has reported, as means over the rounds."""
-    rounds, reports = rounds_of(job), events(job, "task")
-    *leaders, last = (one for one in reports if one["task"] == 1)
-    serial = sum(one["cpu_seconds"] - one["share_seconds"] - one["exchange_seconds"] for one in leaders)
-
-    def most_written(task: int) -> float:
-        return float(max(one["bytes_written"] for one in reports if one["task"] == task))
-
-    return Terms(
-        box,
-        particle=sum(one["share_seconds"] for one in reports) / sum(rounds),
-        serial=serial / len(rounds),
-        ending=last["cpu_seconds"],
-        exchange=sum(one["exchange_seconds"] for one in reports) / len(rounds),
-        sums=most_written(2),
-        state=most_written(1) - POSE_BYTES * max(rounds),
-    )
+def terms_of(job: Job, box: int, typical: Callable[[list[float]], float]) -> Terms:
+    """From what each of two tasks has reported. `typical` makes one figure of those of the rounds."""
+    *rounds, rest = rounds_of(job)
+    by_round = [
+        (
+            one.total("share_seconds") / one.particles,
+            one.total("cpu_seconds", 1) - one.total("share_seconds", 1) - one.total("exchange_seconds", 1),
+            rest.total("cpu_seconds", 1),
+            one.total("exchange_seconds"),
+            one.total("bytes_written", 2),
+            one.total("bytes_written", 1) - POSE_BYTES * one.particles,
+        )
+        for one in rounds
+    ]
+    return Terms(box, *(typical(list(values)) for values in zip(*by_round, strict=True)))
 
 
 def storage_rate(folder: Path) -> float:
@@ -87,7 +97,7 @@ def term_rows(terms: Terms) -> Iterator[Row]:
 
 def check_rows(job: Job, terms: Terms, tasks: int, rate: float) -> Iterator[Row]:
     """The model is told the job's rounds, and nothing else of it."""
-    rounds = rounds_of(job)
+    rounds = [one.particles for one in rounds_of(job)[:-1]]
     cpu = (
         sum(rounds) * terms.particle
         + terms.ending
@@ -105,21 +115,25 @@ def check_rows(job: Job, terms: Terms, tasks: int, rate: float) -> Iterator[Row]
 def nodes(bench: Bench) -> Iterator[Row]:
     if bench.frazil.threads < 2:
         raise CannotRunError("it needs two cores")
-    small, large = (terms_of(refine(bench, 1024, box, 2), box) for box in (48, 96))
-    yield from (*term_rows(small), *term_rows(large))
+    measured = {box: refine(bench, 2048, box, 2) for box in (48, 128)}
+
+    def terms_for(wanted: int, typical: Callable[[list[float]], float]) -> Terms:
+        small, large = (terms_of(job, box, typical) for box, job in measured.items())
+        return extrapolated(small, large, wanted)
+
     rate = storage_rate(bench.work)
     yield Row("this storage", "GB/s", rate / 1e9)
-
-    two, one = (refine(bench, 4096, 64, tasks) for tasks in (2, 1))
-    for tasks, job in ((1, one), (2, two)):
-        checks = check_rows(job, extrapolated(small, large, 64), tasks, rate)
-        yield from (row.named(f"4,096 in box 64, {tasks} of 2") for row in checks)
+    two, one = (refine(bench, 6144, 80, tasks) for tasks in (2, 1))
+    for name, tasks, job in (("one task", 1, one), ("two tasks", 2, two)):
+        yield from (row.named(name) for row in check_rows(job, terms_for(80, fmean), tasks, rate))
     shells = abs(EXTENT / one.result("resolution") - EXTENT / two.result("resolution"))
     yield Row("their resolutions differ by", "shells", shells, at_most=1)
 
-    real = extrapolated(small, large, 256)
-    yield from term_rows(real)
-    for tasks in (1, 4, 16, 64):
-        times = predict(real, MILLION, Cluster(tasks, 32, storage=10e9, link=2.5e9, serial_threads=8))
-        parts = ", ".join(f"{name} {seconds:.0f} s" for name, seconds in vars(times).items())
-        yield Row(f"a million on {tasks} × 32 cores, by the model", "s", times.total, digits=0, note=parts)
+    # A large set spends most of its time at its best resolution.
+    real = terms_for(256, max)
+    yield from (*term_rows(terms_for(128, max)), *term_rows(real))
+    for storage in (10, 100):
+        for tasks in (1, 4, 16, 64):
+            times = predict(real, MILLION, Cluster(tasks, 32, storage * 1e9, link=2.5e9, serial_threads=8))
+            parts = ", ".join(f"{name} {seconds:.0f} s" for name, seconds in vars(times).items())
+            yield Row(f"model: {tasks} × 32 cores, {storage} GB/s", "s", times.total, digits=0, note=parts)

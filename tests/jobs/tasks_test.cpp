@@ -105,11 +105,12 @@ using PackedFile = FolderTest;
 TEST_F(PackedFile, LeavesOutZerosAndGivesThemBack) {
   FloatGrid written, read;
   written.cells.front() = 1;
+  written.cells[100] = 3;
   written.cells.back() = -2;
   std::ranges::fill(read.cells, 7);
   const std::uint64_t size = write_packed(folder() / "a", [&](Archive& archive) { archive(written); });
   EXPECT_EQ(size, file_size(folder() / "a"));
-  EXPECT_LT(size, 140'000U);
+  EXPECT_LT(size, 4'000U);
   read_packed(folder() / "a", [&](Archive& archive) { archive(read); });
   EXPECT_TRUE(read.cells == written.cells);
 }

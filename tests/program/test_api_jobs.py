@@ -38,6 +38,13 @@ def address(job):
     return f"/projects/{job.project}/jobs/{job.id}"
 
 
+def test_a_job_is_split_on_request_within_its_fence(project, simulated):
+    split = project.queue("reconstruct", particles=f"{simulated.id}.truth", tasks=2, threads=1).wait()
+    assert "task 2" in split.log()
+    with pytest.raises(FrazilError, match="needs a Slurm lane"):
+        project.queue("reconstruct", particles=f"{simulated.id}.truth", nodes=2)
+
+
 def test_the_example_in_the_manual_runs(site, token):
     example = re.search(r"```python\n(.*?)```", (REPOSITORY / "docs/python.md").read_text(), re.DOTALL)[1]
     given = {"FRAZIL_URL": site.url, "FRAZIL_TOKEN": token, "PYTHONPATH": str(REPOSITORY / "python")}

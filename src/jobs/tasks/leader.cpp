@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <cmath>
 #include <numeric>
 
 #include "core/format.hpp"
@@ -19,9 +20,9 @@ constexpr std::size_t kMostUnitsInShare = 1000;
 /// Up to so many shares, the leader sums their grids as quickly by itself.
 constexpr std::size_t kMostUnsliced = 2;
 
-/// Storage that all share moves about this much in the time that one thread takes over a particle. Each task
-/// has the state to read and its sums to write, so more tasks would make a short loop longer.
-constexpr double kBytesWorthAParticle = 8e6;
+/// Of the state, zeros included: what fast storage exchanges in the time that one thread takes over a
+/// particle.
+constexpr double kBytesWorthAParticle = 1e8;
 
 /// Under a new name, so that no host has seen it before, and no follower of an earlier leader can get in.
 Exchange new_exchange(const fs::path& job_folder, const JobRecord& record) {
@@ -77,12 +78,14 @@ class Leader final : public TaskRole {
     return cuts;
   }
 
+  /// The shares take a time that falls as 1 / tasks, and their exchange through one storage a time that grows
+  /// with the tasks. The sum is least where the two are equal.
   std::size_t useful_tasks(const SharedLoop& loop, std::uint64_t size, std::size_t tasks) const {
     if (!loop.state || !loop.sums.has_grids()) return tasks;
-    const double least_share =
-        threads_ * static_cast<double>(exchange_.state_length(round_)) / kBytesWorthAParticle;
+    const double computing = static_cast<double>(size) / threads_;
+    const double exchanging = static_cast<double>(exchange_.state_length(round_)) / kBytesWorthAParticle;
     return static_cast<std::size_t>(
-        std::clamp(static_cast<double>(size) / least_share, 2.0, static_cast<double>(tasks)));
+        std::clamp(std::sqrt(computing / exchanging), 2.0, static_cast<double>(tasks)));
   }
 
   void work(const SharedLoop& loop, std::size_t first, std::size_t last) {

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <array>
+#include <bitset>
 #include <cstring>
+#include <utility>
 
 #include "core/error.hpp"
 #include "formats/file.hpp"
@@ -13,11 +15,12 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::size_t kBlockBytes = std::size_t{64} << 10U;
+constexpr std::size_t kLineBytes = 128, kLines = 512, kBlockBytes = kLines * kLineBytes;
 /// Slices take turns by runs of this many blocks, since the empty ones are not spread evenly.
 constexpr std::uint64_t kSliceRun = 16;
 
 using Block = std::vector<float>;
+using KeptLines = std::bitset<kLines>;
 
 Block empty_block() {
   return Block(kBlockBytes / sizeof(float));
@@ -57,32 +60,41 @@ class PackedWriter final : public Archive {
   /// The same for zeros, from the start of a block.
   void skip(std::size_t bytes) {
     tail_.bytes += bytes;
-    flags_.push_back(0);
+    kept_.emplace_back();
   }
 
   std::uint64_t commit() {
-    if (flags_.size() < tail_.blocks()) {
+    if (kept_.size() < tail_.blocks()) {
       std::ranges::fill(bytes_of(pending_).subspan(tail_.bytes % kBlockBytes), std::byte{0});
       put(bytes_of(pending_));
     }
-    file_.write(std::as_bytes(std::span(flags_)));
+    file_.write(std::as_bytes(std::span(kept_)));
     file_.write(std::as_bytes(std::span(&tail_, 1)));
     file_.commit();
-    return std::ranges::count(flags_, 1) * kBlockBytes + flags_.size() + sizeof tail_;
+    return written_ + kept_.size() * sizeof(KeptLines) + sizeof tail_;
   }
 
  private:
   void put(std::span<const std::byte> block) {
     static const Block zeros = empty_block();
-    const bool is_kept = std::memcmp(block.data(), zeros.data(), kBlockBytes) != 0;
-    flags_.push_back(is_kept ? 1 : 0);
-    if (is_kept) file_.write(block);
+    KeptLines& kept = kept_.emplace_back();
     count_work();
+    if (std::memcmp(block.data(), zeros.data(), kBlockBytes) == 0) return;
+    std::size_t size = 0;
+    for (std::size_t line = 0; line < kLines; ++line) {
+      if (std::memcmp(&block[line * kLineBytes], zeros.data(), kLineBytes) == 0) continue;
+      kept.set(line);
+      std::memcpy(&bytes_of(packed_)[size], &block[line * kLineBytes], kLineBytes);
+      size += kLineBytes;
+    }
+    file_.write(bytes_of(packed_).first(size));
+    written_ += size;
   }
 
   OutputFile file_;
-  Block pending_ = empty_block();
-  std::vector<std::uint8_t> flags_;
+  Block pending_ = empty_block(), packed_ = empty_block();
+  std::vector<KeptLines> kept_;
+  std::uint64_t written_ = 0;
   PackedTail tail_;
 };
 
@@ -97,20 +109,38 @@ class PackedInput {
     if (file_.size() < sizeof tail_) refuse_packed(path);
     const std::uint64_t rest = file_.size() - sizeof tail_;
     file_.read(rest, std::as_writable_bytes(std::span(&tail_, 1)));
-    if (tail_.signature != PackedTail().signature || tail_.blocks() > rest) refuse_packed(path);
-    std::vector<std::uint8_t> flags(tail_.blocks());
-    file_.read(rest - flags.size(), std::as_writable_bytes(std::span(flags)));
-    for (const std::uint8_t flag : flags) offsets_.push_back(offsets_.back() + (flag != 0 ? kBlockBytes : 0));
-    if (offsets_.back() != rest - flags.size()) refuse_packed(path);
+    if (tail_.signature != PackedTail().signature || tail_.blocks() > rest / sizeof(KeptLines))
+      refuse_packed(path);
+    kept_.resize(tail_.blocks());
+    const std::span index = std::as_writable_bytes(std::span(kept_));
+    file_.read(rest - index.size(), index);
+    for (const KeptLines& kept : kept_) offsets_.push_back(offsets_.back() + kept.count() * kLineBytes);
+    if (offsets_.back() != rest - index.size()) refuse_packed(path);
   }
 
   const PackedTail& tail() const { return tail_; }
   bool has(std::uint64_t index) const { return offsets_[index + 1] > offsets_[index]; }
-  void read(std::uint64_t index, Block& block) const { file_.read(offsets_[index], bytes_of(block)); }
+
+  void read(std::uint64_t index, Block& block) const {
+    const std::span bytes = bytes_of(block);
+    std::size_t unplaced = offsets_[index + 1] - offsets_[index];
+    file_.read(offsets_[index], bytes.first(unplaced));
+    // From the end, so that no line is overwritten before it has moved.
+    for (std::size_t end = kBlockBytes; end > unplaced; end -= kLineBytes) {
+      std::byte* line = &bytes[end - kLineBytes];
+      if (kept_[index][end / kLineBytes - 1]) {
+        unplaced -= kLineBytes;
+        std::memcpy(line, &bytes[unplaced], kLineBytes);
+      } else {
+        std::memset(line, 0, kLineBytes);
+      }
+    }
+  }
 
  private:
   InputFile file_;
   PackedTail tail_;
+  std::vector<KeptLines> kept_;
   std::vector<std::uint64_t> offsets_{0};
 };
 

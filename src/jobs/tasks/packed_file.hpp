@@ -1,6 +1,6 @@
-// What tasks hand each other: bytes in blocks, of which those that are all zero are left out. Much of an
-// accumulator is, and all of one that a task has not touched. A flag for each block follows them, and then
-// the count of bytes and a signature.
+// What tasks hand each other: bytes in blocks of short lines, of which those that are all zero are left out.
+// The corners of an accumulator are, and all of one that a task has not touched. The blocks are followed by a
+// bit for each line, the count of bytes and a signature.
 #pragma once
 
 #include <cstdint>
