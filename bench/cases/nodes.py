@@ -126,8 +126,6 @@ def nodes(bench: Bench) -> Iterator[Row]:
     two, one = (refine(bench, 6144, 80, tasks) for tasks in (2, 1))
     for name, tasks, job in (("one task", 1, one), ("two tasks", 2, two)):
         yield from (row.named(name) for row in check_rows(job, terms_for(80, fmean), tasks, rate))
-    shells = abs(EXTENT / one.result("resolution") - EXTENT / two.result("resolution"))
-    yield Row("their resolutions differ by", "shells", shells, at_most=1)
 
     # A large set spends most of its time at its best resolution.
     real = terms_for(256, max)

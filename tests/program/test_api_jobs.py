@@ -40,7 +40,7 @@ def address(job):
 
 def test_a_job_is_split_on_request_within_its_fence(project, simulated):
     split = project.queue("reconstruct", particles=f"{simulated.id}.truth", tasks=2, threads=1).wait()
-    assert "task 2" in split.log()
+    assert any("task 2 (" in line for line in split.log())
     with pytest.raises(FrazilError, match="needs a Slurm lane"):
         project.queue("reconstruct", particles=f"{simulated.id}.truth", nodes=2)
 

@@ -75,7 +75,9 @@ class PackedWriter final : public Archive {
   }
 
  private:
-  void put(std::span<const std::byte> block) {
+  void put(std::span<std::byte> block) {
+    // A huge page that is read before it is ever written ends up as small ones, which slows the insertions.
+    for (volatile std::byte* end : {&block.front(), &block.back()}) *end = std::byte{*end};
     static const Block zeros = empty_block();
     KeptLines& kept = kept_.emplace_back();
     count_work();
