@@ -52,6 +52,9 @@ class Converter {
   Converter(const fs::path& path, std::span<const fs::path> passthroughs, const CryosparcOptions& options)
       : dataset_(path, passthroughs), options_(&options) {
     table_.source = path;
+    if (any_value(dataset_.find(kOwnVersionField),
+                  [](double version) { return version > kOwnFieldsVersion; }))
+      throw InputError(path, "was exported by a newer Frazil", "Upgrade Frazil.");
   }
 
   ParticleTable convert(Progress& progress) && {
@@ -61,8 +64,10 @@ class Converter {
     convert_alignments();
     if (const CsField* uid = take("uid"))
       add("frazilUid", [&](std::size_t row) { return std::to_string(uid->whole(row)); });
+    if (const CsField* split = take(kOwnSplitField)) add_counted_from_one("rlnRandomSubset", *split);
     keep_the_rest();
     ParticleTable table = make_particle_table(std::move(table_), {});
+    restore_optics(table);
     table.joined_files = dataset_.files();
     return table;
   }
@@ -120,6 +125,29 @@ class Converter {
                   "reads; RELION will not.");
   }
 
+  /// Whether Frazil made this field from a column that it also exported as it was.
+  bool is_restored(const std::string& field) const {
+    const auto has = [&](const char* label) {
+      return dataset_.find(kOwnOpticsPrefix + std::string(label)) != nullptr;
+    };
+    return (field == "ctf/tilt_A" && has("rlnBeamTiltX")) || (field == "ctf/anisomag" && has("rlnMagMat00"));
+  }
+
+  void restore_optics(ParticleTable& table) const {
+    if (!is_own_export_ || table.rows.rows() == 0) return;
+    const std::vector<int> groups = group_indices(table);
+    std::vector<std::size_t> members(table.optics.rows());
+    for (std::size_t row = 0; row < groups.size(); ++row) members[groups[row]] = row;
+    for (const CsField& field : dataset_.fields()) {
+      if (!field.name().starts_with(kOwnOpticsPrefix)) continue;
+      Column column(field.name().substr(std::string_view(kOwnOpticsPrefix).size()));
+      for (const std::size_t row : members) column.push_back(field.text(row));
+      const bool is_open = !table.optics.has(column.name()) || column.name() == "rlnOpticsGroupName";
+      if (is_open && is_plain_label(column.name())) table.optics.set(std::move(column));
+    }
+    name_groups(table.optics);
+  }
+
   void convert_ctf(Progress& progress) {
     for (const Renaming& entry : kSameValues) {
       if (const CsField* field = take(entry.field))
@@ -138,6 +166,10 @@ class Converter {
     if (const CsField* group = take("ctf/exp_group_id")) add_counted_from_one("rlnOpticsGroup", *group);
     std::string ignored;
     for (const std::string name : kAberrations) {
+      if (is_restored(name)) {
+        taken_.insert(name);
+        continue;
+      }
       if (any_nonzero(dataset_.find(name))) ignored += (ignored.empty() ? "" : ", ") + name;
     }
     if (ignored.empty()) return;
@@ -153,11 +185,13 @@ class Converter {
     if (shape == nullptr) return;
     const CsField *x = take("location/center_x_frac"), *y = take("location/center_y_frac");
     if (x == nullptr || y == nullptr) return;
-    // Rounded, since RELION truncates.
+    // To whole pixels, since RELION truncates. Frazil's own go back to what they were, as far as floats tell.
+    const double steps = is_own_export_ ? 1000 : 1;
+    const auto rounded = [&](double value) { return std::round(value * steps) / steps; };
     add("rlnCoordinateX",
-        [&](std::size_t row) { return format_number(std::round(x->number(row) * shape->number(row, 1))); });
+        [&](std::size_t row) { return format_number(rounded(x->number(row) * shape->number(row, 1))); });
     add("rlnCoordinateY", [&](std::size_t row) {
-      const double height = shape->number(row, 0), value = std::round(y->number(row) * height);
+      const double height = shape->number(row, 0), value = rounded(y->number(row) * height);
       return format_number(options_->flip_y ? height - 1 - value : value);
     });
   }
@@ -194,6 +228,7 @@ class Converter {
   void convert_alignments() {
     if (dataset_.find("alignments3D/pose") != nullptr) {
       convert_single("alignments3D/", false);
+      if (dataset_.find("alignments3D/pose")->file() != dataset_.files().front()) take_newer_classes();
     } else if (const std::vector<Alignment> classes = class_alignments(); !classes.empty()) {
       store_alignments(classes);
       add("rlnClassNumber", [&](std::size_t row) { return std::to_string(likeliest(classes, row) + 1); });
@@ -201,6 +236,19 @@ class Converter {
       convert_single("alignments2D/", true);
       table_.remove("rlnAngleRot");
       table_.remove("rlnAngleTilt");
+    }
+  }
+
+  /// A classification passes earlier poses through, and with them their classes. Its own are in its main
+  /// file.
+  void take_newer_classes() {
+    const fs::path main = dataset_.files().front();
+    const CsField* in_2d = dataset_.find("alignments2D/class");
+    if (const std::vector<Alignment> classes = class_alignments();
+        !classes.empty() && classes.front().pose->file() == main) {
+      add("rlnClassNumber", [&](std::size_t row) { return std::to_string(likeliest(classes, row) + 1); });
+    } else if (in_2d != nullptr && in_2d->file() == main) {
+      add_counted_from_one("rlnClassNumber", *in_2d);
     }
   }
 
@@ -255,13 +303,22 @@ class Converter {
                      "refinement's box.");
   }
 
+  /// Of a file that Frazil wrote: a field that is there only because CryoSPARC expects it, or is its own.
+  bool is_filler(const CsField& field) const {
+    const std::string& name = field.name();
+    if (std::ranges::count(kAberrations, name) > 0) return !any_nonzero(&field);
+    if (name == "location/micrograph_shape" || name == "location/micrograph_uid") return false;
+    return std::ranges::any_of(std::array{"blob/", "ctf/", "alignments", "location/"},
+                               [&](const char* prefix) { return name.starts_with(prefix); }) ||
+           name.starts_with(kOwnFieldPrefix);
+  }
+
   void keep_the_rest() {
     for (const CsField& field : dataset_.fields()) {
       const std::string& name = field.name();
       if (taken_.contains(name) || name.starts_with(kClassPrefix) || name.starts_with(kMultiPrefix)) continue;
-      std::string label = "cryosparc_" + name;
-      std::ranges::replace_if(label, [](unsigned char c) { return std::isalnum(c) == 0; }, '_');
-      add(std::move(label), [&](std::size_t row) {
+      if (is_own_export_ && is_filler(field)) continue;
+      add(kept_cryosparc_label(name), [&](std::size_t row) {
         if (field.count() == 1) return field.text(row);
         std::string list;
         for (std::size_t item = 0; item < field.count(); ++item)
@@ -273,11 +330,23 @@ class Converter {
 
   CsDataset dataset_;
   const CryosparcOptions* options_;
+  bool is_own_export_ = dataset_.find(kOwnVersionField) != nullptr;
   Table table_{"particles"};
   std::set<std::string> taken_;
 };
 
 }  // namespace
+
+std::string kept_cryosparc_label(const std::string& field) {
+  std::string label = "cryosparc_" + field;
+  std::ranges::replace_if(label, [](unsigned char c) { return std::isalnum(c) == 0; }, '_');
+  return label;
+}
+
+bool is_plain_label(std::string_view label) {
+  return !label.empty() &&
+         std::ranges::all_of(label, [](unsigned char c) { return std::isalnum(c) != 0 || c == '_'; });
+}
 
 ParticleTable read_cryosparc(const fs::path& path, const CryosparcOptions& options, Progress& progress) {
   const std::vector<fs::path> passthroughs =

@@ -3,12 +3,25 @@
 
 #include <filesystem>
 #include <optional>
+#include <string>
+#include <string_view>
 #include <vector>
 
 #include "core/progress.hpp"
 #include "formats/particle_table.hpp"
 
 namespace frazil {
+
+// The fields that Frazil adds to an export: their version, the half set where there is no 3D pose, and each
+// column of the optics table that CryoSPARC has no field for.
+inline constexpr int kOwnFieldsVersion = 1;
+inline constexpr const char *kOwnVersionField = "frazil/version", *kOwnSplitField = "frazil/split",
+                            *kOwnOpticsPrefix = "frazil/optics_";
+
+/// "cryosparc_ctf_tilt_A" for "ctf/tilt_A".
+std::string kept_cryosparc_label(const std::string& field);
+/// Whether it has only letters, digits and underscores, and so suits both a column and a field.
+bool is_plain_label(std::string_view label);
 
 struct CryosparcOptions {
   std::vector<std::filesystem::path> passthroughs = {};  ///< by default, see find_passthrough()

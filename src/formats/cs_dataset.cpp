@@ -3,6 +3,8 @@
 #include <yaml-cpp/yaml.h>
 
 #include <algorithm>
+#include <functional>
+#include <limits>
 #include <numeric>
 #include <sstream>
 #include <utility>
@@ -50,13 +52,8 @@ bool is_passthrough(const fs::path& file) {
   return file.filename().string().find("passthrough") != std::string::npos;
 }
 
-/// "J209" in cryosparc_P9_J209_005_particles.cs; empty if the name has no such part.
-std::string job_number(const fs::path& file) {
-  std::istringstream name(file.stem());
-  for (std::string part; std::getline(name, part, '_');) {
-    if (part.size() > 1 && part[0] == 'J' && parse_integer(part.substr(1))) return part;
-  }
-  return {};
+bool is_digits(std::string_view text) {
+  return !text.empty() && text.find_first_not_of("0123456789") == std::string_view::npos;
 }
 
 std::vector<fs::path> passthroughs_beside(const fs::path& main) {
@@ -65,14 +62,37 @@ std::vector<fs::path> passthroughs_beside(const fs::path& main) {
   for (const auto& entry : fs::directory_iterator(fs::absolute(main).parent_path(), unreadable)) {
     const fs::path file = main.parent_path() / entry.path().filename();
     if (file.extension() != ".cs" || !is_passthrough(file)) continue;
-    if (job_number(file).empty() || job_number(main).empty() || job_number(file) == job_number(main))
-      files.push_back(file);
+    const std::string job = parse_cs_name(file).job, own = parse_cs_name(main).job;
+    if (job.empty() || own.empty() || job == own) files.push_back(file);
   }
   std::ranges::sort(files);
   return files;
 }
 
 }  // namespace
+
+CsFileName parse_cs_name(const fs::path& file) {
+  const std::string stem = file.stem();
+  std::istringstream words(stem.substr(stem.starts_with('>') ? 1 : 0));
+  CsFileName name{.job = {}, .output = {}, .is_passthrough = is_passthrough(file)};
+  std::string of_class;
+  for (std::string word; std::getline(words, word, '_');) {
+    const bool is_id = word.size() > 1 && (word[0] == 'J' || word[0] == 'P') && is_digits(word.substr(1));
+    if (is_id && word[0] == 'J' && name.job.empty()) name.job = word;
+    if (is_id || word == "cryosparc" || word == "passthrough" || word == "exported") continue;
+    if (is_digits(word) && name.output.ends_with("_class")) {
+      name.output.resize(name.output.rfind('_'));
+      of_class = "_class_" + std::to_string(parse_integer(word).value_or(0));
+    } else if (name.output.empty() && (word == "final" || is_digits(word))) {
+      name.iteration = parse_integer(word).value_or(std::numeric_limits<std::int64_t>::max());
+    } else {
+      name.output += "_" + word;
+    }
+  }
+  if (name.output.ends_with("_all_classes")) name.output.resize(name.output.rfind("_all"));
+  name.output = (name.output + of_class).erase(0, 1);
+  return name;
+}
 
 std::vector<fs::path> find_passthrough(const fs::path& main, Progress& progress) {
   const std::vector<fs::path> candidates = passthroughs_beside(main);
@@ -90,6 +110,10 @@ std::vector<fs::path> find_passthrough(const fs::path& main, Progress& progress)
     }
   }
   std::vector<fs::path> fitting = same.empty() ? longer : same;
+  const auto is_namesake = [&](const fs::path& file) {
+    return parse_cs_name(file).output == parse_cs_name(main).output;
+  };
+  if (std::ranges::count_if(fitting, is_namesake) == 1) std::erase_if(fitting, std::not_fn(is_namesake));
   if (fitting.size() == 1) progress.note("Joined the passthrough file " + fitting[0].string() + ".");
   if (fitting.size() <= 1) return fitting;
   progress.warn("Both " + fitting[0].string() + " and " + fitting[1].string() + " fit " + main.string() +
@@ -105,8 +129,9 @@ CsGroup read_cs_group(const fs::path& path) {
     const YAML::Node root = YAML::Load(read_text(path, kMaxBytes));
     if (root["group"]) group.type = root["group"]["type"].as<std::string>("");
     for (const auto& entry : root["results"]) {
-      group.results.push_back({entry.first.as<std::string>(), entry.second["metafile"].as<std::string>(),
-                               entry.second["num_items"].as<std::uint64_t>(0)});
+      group.results.push_back({entry.first.as<std::string>(), entry.second["metafile"].as<std::string>()});
+      if (const YAML::Node items = entry.second["num_items"])
+        group.results.back().items = items.as<std::uint64_t>(0);
     }
   } catch (const YAML::Exception& error) {
     throw InputError(path, "is no sound result group: " + std::string(error.what()), kRemedy);
@@ -140,6 +165,7 @@ void CsDataset::add_group(const fs::path& path) {
     }
     const Part& part = join(*file);
     take_fields(part, "uid");
+    take_fields(part, kOwnFieldPrefix);
     take_fields(part, result.prefix + "/");
   }
 }

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <deque>
 #include <filesystem>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -19,7 +20,7 @@ namespace frazil {
 struct CsResult {
   std::string prefix;  ///< of its fields: "ctf"
   std::string metafile;
-  std::uint64_t items = 0;
+  std::optional<std::uint64_t> items = {};
 };
 
 struct CsGroup {
@@ -28,6 +29,20 @@ struct CsGroup {
 };
 
 CsGroup read_cs_group(const std::filesystem::path& path);
+
+/// What a name such as cryosparc_P9_J209_class_00_005_particles.cs says.
+struct CsFileName {
+  std::string job;     ///< "J209"; empty if it names none
+  std::string output;  ///< "particles_class_0"; that of all classes is "particles"
+  /// -1 if it gives none, and the largest there is for "final".
+  std::int64_t iteration = -1;
+  bool is_passthrough = false;
+};
+
+CsFileName parse_cs_name(const std::filesystem::path& file);
+
+/// What the fields start with in which Frazil exports what CryoSPARC has no field for.
+inline constexpr std::string_view kOwnFieldPrefix = "frazil/";
 
 /// One field, in the order of the main file's rows.
 class CsField {
@@ -55,7 +70,8 @@ class CsField {
 };
 
 /// The passthrough file that lies beside a main file and belongs to it: it has "passthrough" in its name, no
-/// other job's number, and all the uids. Empty if there is none, or with a warning if several fit equally.
+/// other job's number, and all the uids. Of several, it is the one that is named after the same output. Empty
+/// if there is none, or with a warning if several fit equally.
 std::vector<std::filesystem::path> find_passthrough(const std::filesystem::path& main, Progress& progress);
 
 class CsDataset {

@@ -241,11 +241,11 @@ class Describer : public Progress {
     json_["type"] = group.type;
     for (const CsResult& result : group.results) {
       json_["results"].push_back(
-          {{"name", result.prefix}, {"file", result.metafile}, {"rows", result.items}});
+          {{"name", result.prefix}, {"file", result.metafile}, {"rows", result.items.value_or(0)}});
       find_companion(result.metafile);
     }
     if (group.type != "particle") return;
-    json_["n_particles"] = group.results.front().items;
+    json_["n_particles"] = group.results.front().items.value_or(0);
     if (missing_.empty()) attempt([&] { describe_cryosparc_particles(); });
   }
 

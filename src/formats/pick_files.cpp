@@ -5,6 +5,7 @@
 
 #include "core/error.hpp"
 #include "formats/cryosparc.hpp"
+#include "formats/foreign/relion_picks.hpp"
 #include "formats/micrograph_match.hpp"
 #include "formats/path_search.hpp"
 #include "formats/pick_columns.hpp"
@@ -106,7 +107,10 @@ Table read_listed_files(const Table& list, const fs::path& root, Progress& progr
 
 /// A file that is itself listed may list no others, so that none can lead back to itself.
 PickFile read_any(const fs::path& path, const fs::path& root, bool may_list, Progress& progress) {
-  if (InputFile(path).size() == 0) return without_optics("columns", no_picks(path));
+  const bool is_empty = InputFile(path).size() == 0;
+  if (may_list && is_relion_pick_suffix(path))
+    return without_optics("star", read_listed_files(list_relion_pick_files(path), root, progress));
+  if (is_empty) return without_optics("columns", no_picks(path));
   const FileKind kind = identify_file(path);
   if (is_cryosparc(kind)) return from_cryosparc(path, progress);
   if (kind != FileKind::kStar) return from_lines(path, kind);

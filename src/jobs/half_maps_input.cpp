@@ -94,8 +94,14 @@ Parameter calibrated_pixel_size_parameter() {
 }
 
 GivenHalfMaps read_half_maps(Job& job, const std::function<std::uint64_t(int box)>& bytes) {
+  return read_half_maps(job, job.input("half-a").file, job.input("half-b").file, bytes);
+}
+
+GivenHalfMaps read_half_maps(Job& job, const std::filesystem::path& first,
+                             const std::filesystem::path& second,
+                             const std::function<std::uint64_t(int box)>& bytes) {
   const Values& parameters = job.parameters();
-  const MrcReader a(job.input("half-a").file), b(job.input("half-b").file);
+  const MrcReader a(first), b(second);
   const MrcHeader& header = a.header();
   check_grids(a, b, parameters.has("pixel-size"));
   const double pixel_size =

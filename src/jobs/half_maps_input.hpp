@@ -21,5 +21,9 @@ struct GivenHalfMaps {
 
 /// `bytes` is what the job needs for a box. Throws InputError.
 GivenHalfMaps read_half_maps(Job& job, const std::function<std::uint64_t(int box)>& bytes);
+/// The same for files that the job has found for itself.
+GivenHalfMaps read_half_maps(Job& job, const std::filesystem::path& first,
+                             const std::filesystem::path& second,
+                             const std::function<std::uint64_t(int box)>& bytes);
 
 }  // namespace frazil

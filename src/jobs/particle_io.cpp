@@ -39,7 +39,7 @@ LoadedParticles load_particles(Job& job, ParticleNeeds needs) {
 
 LoadedParticles load_particles(Job& job, ParticleTable table, ParticleOptions options) {
   options.seed = job.seed();
-  options.root = job.input("particles").root;
+  if (options.root.empty()) options.root = job.input("particles").root;
   options.table_path = [&](const auto& file) { return job.table_path(file); };
   options.for_each = parallel_for;
   for (const std::filesystem::path& file : table.joined_files) job.depends_on(file);

@@ -18,8 +18,8 @@ ParticleTable read_particles_input(Job& job);
 /// restoring a checkpoint.
 LoadedParticles load_particles(Job& job, ParticleNeeds needs = {});
 
-/// The same for a table that the job read from --particles itself. The job's seed, root and threads
-/// replace those in `options`.
+/// The same for a table that the job read itself. The job's seed and threads replace those in `options`,
+/// whose root is by default that of --particles.
 LoadedParticles load_particles(Job& job, ParticleTable table, ParticleOptions options);
 
 /// Which parts of LoadedParticles::set the job has changed. The other columns are written as they were read.

@@ -5,8 +5,8 @@
 
 #include "core/format.hpp"
 #include "formats/mrc.hpp"
-#include "formats/star.hpp"
 #include "jobs/map_tools.hpp"
+#include "jobs/stored_classes.hpp"
 #include "methods/classification/class_score.hpp"
 
 namespace frazil {
@@ -16,26 +16,28 @@ namespace fs = std::filesystem;
 
 constexpr int kMostTemplates = 400;
 
-/// All the images, unless they are the averages of `classify-2d`, whose table lies beside them.
+/// All the images, unless they are a job's class averages, whose table lies beside them.
 std::vector<int> worthy_images(Job& job, const fs::path& file, int count) {
   std::vector<int> images(count);
   std::iota(images.begin(), images.end(), 0);
+  if (file.filename() != "classes.mrcs") return images;
+  const std::vector<StoredClass> classes = read_stored_classes(file.parent_path());
+  if (classes.empty()) return images;
   const fs::path listing = file.parent_path() / "classes.star";
-  std::error_code error;
-  if (file.filename() != "classes.mrcs" || !fs::exists(listing, error)) return images;
-  const std::vector<Table> blocks = read_star(listing);
-  const Table* classes = find_block(blocks, "classes");
-  if (classes == nullptr || !classes->has("frazilClassScore") || classes->rows() != images.size())
-    return images;
   job.depends_on(listing);
-  std::erase_if(images,
-                [&](int row) { return !(classes->number("frazilClassScore", row) >= ClassScore::kPass); });
+  // Another program's have no scores, but may be a selection.
+  const bool are_scored =
+      std::ranges::any_of(classes, [](const auto& one) { return !std::isnan(one.score); });
+  images.clear();
+  for (const StoredClass& one : classes) {
+    if (!are_scored || one.score >= ClassScore::kPass) images.push_back(one.image);
+  }
   if (images.empty()) {
     throw InputError(listing, formatted("no class has a score of {} or more", ClassScore::kPass),
                      "Pick with blobs, or copy classes.mrcs elsewhere to use every class.");
   }
-  job.progress().note(
-      formatted("{} of the {} classes score well enough to be templates.", images.size(), count));
+  job.progress().note(formatted("{} of the {} classes {} templates.", images.size(), count,
+                                are_scored ? "score well enough to be" : "are listed, and so are"));
   return images;
 }
 

@@ -38,7 +38,8 @@ std::vector<StoredClass> read_stored_classes(const std::filesystem::path& folder
     if (index < 1 || index > shape.nz || shape.nx != shape.ny)
       table->reject(table->column("rlnReferenceImage"), row, "a square image of classes.mrcs");
     Volume image(Shape::square(shape.nx), stack.header().pixel_size());
-    stack.read_section(static_cast<int>(index - 1), image.section(0));
+    one.image = static_cast<int>(index - 1);
+    stack.read_section(one.image, image.section(0));
     one.average = to_picture(image);
   }
   return classes;

@@ -15,6 +15,7 @@ namespace frazil {
 /// What the files do not give keeps its default.
 struct StoredClass {
   std::size_t number = 0, particles = 0;
+  int image = 0;  ///< in classes.mrcs, from 0
   double score = NAN, resolution = NAN;
   std::string remark = {};
   Picture average = {};

@@ -1,15 +1,11 @@
 // The maps and particles at the top of a workflow's folder.
 #pragma once
 
-#include <filesystem>
 #include <vector>
 
 #include "engine/steps.hpp"
 
 namespace frazil {
-
-/// The copy appears whole or not at all.
-void copy_whole_file(const std::filesystem::path& from, const std::filesystem::path& to);
 
 std::vector<Output> solution_outputs();
 /// Makes a refinement's outputs and results the workflow's own.

@@ -21,7 +21,7 @@ struct Custom {
 };
 
 constexpr std::array kCustoms{
-    Custom{"import simulate", "motion", "movies", "Correct motion"},
+    Custom{"import simulate external", "motion", "movies", "Correct motion"},
     Custom{"import simulate", "auto", "movies", "Go to a map automatically"},
     Custom{"import simulate motion external", "ctf", "micrographs", "Fit the CTF"},
     Custom{"import simulate", "auto", "micrographs", "Go to a map automatically"},
@@ -62,9 +62,11 @@ constexpr std::array kCustoms{
     Custom{"refine refine-nonuniform reconstruct postprocess auto live import", "make-mask", "map",
            "Make a mask"},
     Custom{"refine refine-nonuniform", "extract", "particles micrographs", "Extract again"},
-    Custom{"refine refine-nonuniform", "pick", "map micrographs", "Pick with this map"}};
+    Custom{"refine refine-nonuniform", "pick", "map micrographs", "Pick with this map"},
+    Custom{"refine refine-nonuniform refine-local reconstruct postprocess auto live", "export", "map",
+           "Export"}};
 
-constexpr std::array<std::pair<const char*, const char*>, 9> kStages{
+constexpr std::array<std::pair<const char*, const char*>, 10> kStages{
     {{"Start", "import auto live simulate external"},
      {"Micrographs", "motion ctf curate"},
      {"Picking", "pick filter-picks train-picker extract"},
@@ -73,7 +75,8 @@ constexpr std::array<std::pair<const char*, const char*>, 9> kStages{
      {"High resolution", "refine-ctf polish refine-local subtract"},
      {"Heterogeneity", "classify-3d variability flex"},
      {"Validation", "local-resolution check-hand compare-model resolution-by-count"},
-     {"Map tools", "make-mask edit-map align-map compare-maps project-map"}}};
+     {"Map tools", "make-mask edit-map align-map compare-maps project-map"},
+     {"Finish", "export"}}};
 
 bool lists(const char* words, const std::string& word) {
   return std::ranges::count(split_at(words, " "), word) > 0;
@@ -170,8 +173,15 @@ std::string nearest_source(Catalog& catalog, int number, DataKind kind, const st
 
 std::vector<NextJob> next_jobs(Catalog& catalog, int number) {
   std::vector<NextJob> jobs;
+  std::string type = catalog.at(number).type;
+  if (type == "external") {
+    const Recipe own = find_recipe(catalog.project(), number).value_or(Recipe());
+    if (own.parameters.contains("like")) type = own.parameters.at("like");
+  }
   for (const Custom& custom : kCustoms) {
-    if (!lists(custom.after, catalog.at(number).type)) continue;
+    if (!lists(custom.after, type)) continue;
+    // Only Frazil's own classes have scores to select by.
+    if (type != catalog.at(number).type && std::string_view(custom.type) == "select") continue;
     if (std::ranges::count(jobs, custom.label, &NextJob::label) > 0) continue;
     if (const std::optional<Recipe> recipe = bound(catalog, number, custom))
       jobs.push_back({custom.label, *recipe});

@@ -1,6 +1,7 @@
 #include "engine/catalog/needs.hpp"
 
 #include <algorithm>
+#include <map>
 
 #include "engine/live/rounds.hpp"
 #include "engine/queue/actions.hpp"
@@ -45,6 +46,17 @@ class Needs {
     if (!error) numbers_.insert(job_of_source(path_from_root(real, project_.root()).string() + "/"));
   }
 
+  /// CryoSPARC's jobs are called J7 too. A longer path is taken for one of those if it goes on into a folder
+  /// that this project's J7 lacks.
+  bool is_elsewhere(std::string_view text, std::size_t start, std::size_t slash) {
+    const std::size_t next = text.find_first_of("/ \t\n", slash + 1);
+    if (text[start - 1] != '/' || next == std::string_view::npos || text[next] != '/') return false;
+    const auto [known, is_new] = lacking_.try_emplace(std::string(text.substr(start, next - start)));
+    if (std::error_code error; is_new)
+      known->second = !fs::exists(project_.root() / known->first, error) && !error;
+    return known->second;
+  }
+
   /// Wherever a path in it has a part such as J7/.
   void add_table(const fs::path& table) {
     constexpr std::uint64_t kChunk = std::uint64_t{4} << 20U, kOverlap = 8192;
@@ -59,7 +71,7 @@ class Needs {
         const std::size_t end = view.find_first_not_of("0123456789", at + 1);
         const bool is_part = end != std::string::npos && view[end] == '/' &&
                              std::isalnum(static_cast<std::uint8_t>(view[at - 1])) == 0;
-        if (is_part && view.substr(0, at).ends_with(prefix_))
+        if (is_part && view.substr(0, at).ends_with(prefix_) && !is_elsewhere(view, at, end))
           numbers_.insert(job_number(view.substr(at, end - at)).value_or(0));
       }
     }
@@ -68,6 +80,7 @@ class Needs {
   const Project& project_;
   std::string prefix_;
   std::set<int> numbers_;
+  std::map<std::string, bool> lacking_;
 };
 
 bool is_workflow(const std::string& type) {

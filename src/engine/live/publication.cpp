@@ -6,6 +6,7 @@
 #include "engine/live/batches.hpp"
 #include "engine/live/rounds.hpp"
 #include "formats/file.hpp"
+#include "jobs/file_copy.hpp"
 #include "jobs/sets/table_io.hpp"
 
 namespace frazil::live {

@@ -25,35 +25,6 @@ FileKind table_kind(const fs::path& file, bool is_alone) {
   }
 }
 
-Exposures list_exposures(Job& job, ExposureKind kind) {
-  const std::string word = exposure_word(kind);
-  const std::span<const Source> sources = job.inputs(word);
-  const FileKind first = table_kind(sources[0].file, sources.size() == 1);
-  if (job.has_input("passthrough") && !is_cryosparc(first))
-    throw InputError("--passthrough", "applies only to CryoSPARC's .cs and .csg files", "Leave it out.");
-  if (sources.size() == 1 && is_cryosparc(first)) {
-    CryosparcOptions options;
-    for (const Source& source : job.inputs("passthrough")) options.passthroughs.push_back(source.file);
-    return find_exposures(job, read_cryosparc_exposures(sources[0].file, kind, options, job.progress()), kind,
-                          sources[0]);
-  }
-  if (sources.size() == 1 && first != FileKind::kUnknown)
-    return find_exposures(job, read_exposure_table(sources[0].file, kind), kind, sources[0]);
-  Column names(exposure_label(kind));
-  for (const Source& source : sources) {
-    if (table_kind(source.file, false) != FileKind::kUnknown) {
-      throw InputError(source.file, "is a table, and --" + word + " has other files too",
-                       "Give one table, or the " + word + " themselves.");
-    }
-    names.push_back(job.table_path(source.file));
-  }
-  Table rows;
-  rows.source = sources[0].file;
-  rows.set(std::move(names));
-  return find_exposures(job, make_exposure_table(std::move(rows), {}, kind), kind,
-                        {sources[0].file, job.root(), ""});
-}
-
 void check_ctf_fits(Exposures& micrographs) {
   for (const std::size_t row : micrographs.good_rows()) {
     try {
@@ -84,6 +55,35 @@ void give_results(Job& job, const Exposures& exposures, std::span<const Exposure
 }
 
 }  // namespace
+
+Exposures list_exposures(Job& job, ExposureKind kind) {
+  const std::string word = exposure_word(kind);
+  const std::span<const Source> sources = job.inputs(word);
+  const FileKind first = table_kind(sources[0].file, sources.size() == 1);
+  if (job.has_input("passthrough") && !is_cryosparc(first))
+    throw InputError("--passthrough", "applies only to CryoSPARC's .cs and .csg files", "Leave it out.");
+  if (sources.size() == 1 && is_cryosparc(first)) {
+    CryosparcOptions options;
+    for (const Source& source : job.inputs("passthrough")) options.passthroughs.push_back(source.file);
+    return find_exposures(job, read_cryosparc_exposures(sources[0].file, kind, options, job.progress()), kind,
+                          sources[0]);
+  }
+  if (sources.size() == 1 && first != FileKind::kUnknown)
+    return find_exposures(job, read_exposure_table(sources[0].file, kind), kind, sources[0]);
+  Column names(exposure_label(kind));
+  for (const Source& source : sources) {
+    if (table_kind(source.file, false) != FileKind::kUnknown) {
+      throw InputError(source.file, "is a table, and --" + word + " has other files too",
+                       "Give one table, or the " + word + " themselves.");
+    }
+    names.push_back(job.table_path(source.file));
+  }
+  Table rows;
+  rows.source = sources[0].file;
+  rows.set(std::move(names));
+  return find_exposures(job, make_exposure_table(std::move(rows), {}, kind), kind,
+                        {sources[0].file, job.root(), ""});
+}
 
 void import_exposures(Job& job, ExposureKind kind) {
   Exposures exposures = list_exposures(job, kind);

@@ -23,26 +23,6 @@ Picture binned_picture(const Volume& image, int longest, std::string label) {
   return {binned.shape().nx, binned.shape().ny, {binned.begin(), binned.end()}, std::move(label)};
 }
 
-Gallery particle_gallery(const LoadedParticles& loaded) {
-  constexpr std::size_t kShown = 24;
-  // Unfiltered, particles are lost in the noise, and a sharp cut-off makes the noise look like structure.
-  constexpr double kBfactor = 2500;  // Å²
-  const std::size_t total = loaded.set.particles.size(), count = std::min(kShown, total);
-  Gallery gallery{
-      .title = "Images", .columns = 8, .caption = "Evenly spaced rows, blurred. Protein should be white."};
-  for (std::size_t i = 0; i < count; ++i) {
-    const std::size_t row = i * total / count;
-    const OpticsGroup& optics = loaded.set.optics[loaded.set.particles[row].group];
-    Volume image(Shape::square(optics.box), optics.pixel_size);
-    loaded.images.read(row, image.section(0));
-    Spectrum spectrum = fft(image);
-    apply_bfactor(spectrum, kBfactor);
-    gallery.pictures.push_back(
-        binned_picture(inverse_fft(std::move(spectrum)), 128, std::to_string(row + 1)));
-  }
-  return gallery;
-}
-
 ReportTable optics_table(const ParticleSet& set) {
   constexpr std::size_t kShown = 50;
   std::vector<std::size_t> counts(set.optics.size());
@@ -83,6 +63,26 @@ std::string triple_text(Vec3 v) {
 }
 
 }  // namespace
+
+Gallery particle_gallery(const LoadedParticles& loaded) {
+  constexpr std::size_t kShown = 24;
+  // Unfiltered, particles are lost in the noise, and a sharp cut-off makes the noise look like structure.
+  constexpr double kBfactor = 2500;  // Å²
+  const std::size_t total = loaded.set.particles.size(), count = std::min(kShown, total);
+  Gallery gallery{
+      .title = "Images", .columns = 8, .caption = "Evenly spaced rows, blurred. Protein should be white."};
+  for (std::size_t i = 0; i < count; ++i) {
+    const std::size_t row = i * total / count;
+    const OpticsGroup& optics = loaded.set.optics[loaded.set.particles[row].group];
+    Volume image(Shape::square(optics.box), optics.pixel_size);
+    loaded.images.read(row, image.section(0));
+    Spectrum spectrum = fft(image);
+    apply_bfactor(spectrum, kBfactor);
+    gallery.pictures.push_back(
+        binned_picture(inverse_fft(std::move(spectrum)), 128, std::to_string(row + 1)));
+  }
+  return gallery;
+}
 
 void report_imported_particles(Report& report, const LoadedParticles& particles) {
   const ParticleSet& set = particles.set;

@@ -7,6 +7,8 @@
 
 namespace frazil {
 
+/// Up to 24 evenly spaced images, labelled by row.
+Gallery particle_gallery(const LoadedParticles& loaded);
 void report_imported_particles(Report& report, const LoadedParticles& particles);
 
 /// The map may have any shape.

@@ -6,6 +6,7 @@
 
 #include "compute/fft.hpp"
 #include "compute/parallel.hpp"
+#include "core/format.hpp"
 #include "jobs/map_report.hpp"
 #include "methods/maps/filter.hpp"
 
@@ -40,7 +41,8 @@ void fill_stack(Job& job, MrcStackWriter& stack, const LoadedParticles& particle
   for (std::size_t first = 0; first < rows.size(); first += batch) {
     std::vector<Volume> images(std::min(batch, rows.size() - first));
     parallel_for(images.size(), [&](std::size_t i) {
-      images[i] = change.apply(rows[first + i], read_image(particles, rows[first + i]));
+      images[i] = read_image(particles, rows[first + i]);
+      if (change.apply) images[i] = change.apply(rows[first + i], images[i]);
     });
     for (const Volume& image : images) stack.append(image.section(0));
     job.progress().advance(images.size());
@@ -52,16 +54,18 @@ void report_images(Report& report, const LoadedParticles& particles, const Image
   constexpr std::size_t kShown = 8;
   const std::size_t total = particles.set.particles.size(), count = std::min(kShown, total);
   const std::string caption = "Evenly spaced rows, blurred.";
-  Gallery before{.title = "Before", .columns = kShown, .caption = caption}, after = before;
+  Gallery before{.title = change.apply ? "Before" : "Images", .columns = kShown, .caption = caption},
+      after = before;
   after.title = "After";
   for (std::size_t i = 0; i < count; ++i) {
     const std::size_t row = i * total / count;
     const Volume image = read_image(particles, row);
     before.pictures.push_back(blurred_picture(image, std::to_string(row + 1)));
-    after.pictures.push_back(blurred_picture(change.apply(row, image), std::to_string(row + 1)));
+    if (change.apply)
+      after.pictures.push_back(blurred_picture(change.apply(row, image), std::to_string(row + 1)));
   }
   report.gallery(before);
-  report.gallery(after);
+  if (change.apply) report.gallery(after);
 }
 
 }  // namespace
@@ -115,7 +119,7 @@ void write_new_images(Job& job, LoadedParticles& particles, const ImageChange& c
   std::vector<std::string> stacks;
   for (std::size_t group = 0; group < layout.rows.size(); ++group) {
     const std::filesystem::path file =
-        job.output("stacks") / ((group < 9 ? "group_0" : "group_") + std::to_string(group + 1) + ".mrcs");
+        job.output("stacks") / formatted("{}_{:02}.mrcs", change.stem, group + 1);
     MrcStackWriter stack(file, Shape::square(change.boxes[group]), change.pixel_sizes[group],
                          stack_pixel_type(job));
     fill_stack(job, stack, particles, layout.rows[group], change);

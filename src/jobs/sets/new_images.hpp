@@ -25,10 +25,11 @@ void point_at_new_images(Table& rows, std::span<const std::string> stacks, std::
 struct ImageChange {
   std::vector<int> boxes = {};           ///< the new one of each optics group
   std::vector<double> pixel_sizes = {};  ///< likewise
-  /// Takes a row and its image, on any thread.
+  /// Takes a row and its image, on any thread. Without it, the images are copied.
   std::function<Volume(std::size_t, const Volume&)> apply = {};
   /// Whether `apply` ignores the row. Rows that shared an image then still do.
   bool same_for_copies = false;
+  std::string stem = "group";  ///< of the stacks' names, as in group_01.mrcs
 };
 
 /// Writes one stack for each optics group, points the table at them, and shows some images in the report.

@@ -1,16 +1,11 @@
 #include <algorithm>
-#include <array>
 #include <set>
 
-#include "formats/file.hpp"
-#include "formats/mrc.hpp"
-#include "formats/pixels.hpp"
-#include "jobs/import/import_report.hpp"
+#include "jobs/exposures.hpp"
+#include "jobs/external/results.hpp"
 #include "jobs/particle_io.hpp"
-#include "jobs/picks_input.hpp"
 #include "jobs/picks_output.hpp"
 #include "jobs/record.hpp"
-#include "jobs/sets/table_io.hpp"
 
 namespace frazil {
 namespace {
@@ -19,60 +14,13 @@ namespace fs = std::filesystem;
 
 constexpr auto kMicrographs = ExposureKind::kMicrographs;
 
-std::vector<Output> map_outputs() {
-  return {{"map", DataKind::kMap, "map.mrc", "A map."},
-          {"half_a", DataKind::kMap, "half_a.mrc", "The first half map."},
-          {"half_b", DataKind::kMap, "half_b.mrc", "The second half map."},
-          {"mask", DataKind::kMask, "mask.mrc", "A mask."}};
-}
-
-std::string flag_of(const Output& output) {
-  std::string flag = output.name;
-  std::ranges::replace(flag, '_', '-');
-  return flag;
-}
-
-void take_map(Job& job, const Output& output) {
-  const MrcReader reader(job.input(flag_of(output)).file);
-  job.require_memory(reader.header().shape().size() * sizeof(float),
-                     "Crop or bin " + reader.path().string() + ".");
-  if (reader.header().pixel_size() <= 0)
-    throw InputError(reader.path(), "gives no pixel size", "Write it into the file's header.");
-  const Volume map = reader.read_volume();
-  if (!all_finite({map.data(), map.size()}))
-    throw InputError(reader.path(), "holds NaN or infinity", "Replace those values, which no job can use.");
-  write_volume(job.output(output.name), map, reader.header().placement);
-  job.result("pixel_size", map.pixel_size, "Pixel size", "Å");
-  job.report().section(output.file);
-  report_imported_map(job.report(), map, reader.header());
-}
-
-void take_picks(Job& job) {
-  ParticleTable picks = load_picks(job, job.input("picks"));
-  require_picks(picks.rows);
-  if (!picks.rows.has(kUidLabel)) assign_pick_uids(picks.rows);
-  save_pick_table(job, picks, {});
-  report_pick_counts(job.report(), categorise(picks.rows.column("rlnMicrographName")).of_row, "Picks");
-}
-
-void copy_whole(const fs::path& from, const fs::path& to) {
-  const InputFile input(from);
-  OutputFile output(to);
-  std::vector<std::byte> piece(std::min<std::uint64_t>(input.size(), std::uint64_t{16} << 20U));
-  for (std::uint64_t done = 0; done < input.size(); done += piece.size()) {
-    piece.resize(std::min<std::uint64_t>(piece.size(), input.size() - done));
-    input.read(done, piece);
-    output.write(piece);
-  }
-  output.commit();
-}
-
 void take_files(Job& job) {
+  if (!job.has_input("files")) return;
   std::set<fs::path> names;
   for (const Source& source : job.inputs("files")) {
     if (!names.insert(source.file.filename()).second)
       throw InputError(source.file, "has the same name as another of --files", "Rename one of them.");
-    copy_whole(source.file, job.output("files") / source.file.filename());
+    take_file(job, source.file, job.output("files") / source.file.filename());
   }
   job.result("files", names.size(), "Files");
 }
@@ -80,52 +28,101 @@ void take_files(Job& job) {
 void run(Job& job) {
   if (job.record().inputs.size() == (job.has_input("from") ? 1 : 0))
     throw InputError("external", "is given no result", "Give a table, a map or --files.");
-  if (job.was_given("program")) job.result("program", job.parameters().text("program"), "Program");
-  if (job.has_input("particles")) save_table(job, load_table(job));
-  if (job.has_input("micrographs")) save_exposures(job, load_exposures(job, kMicrographs), kMicrographs);
-  if (job.has_input("picks")) take_picks(job);
-  for (const Output& output : map_outputs()) {
-    if (job.has_input(flag_of(output))) take_map(job, output);
-  }
-  if (job.has_input("files")) take_files(job);
+  const Values& given = job.parameters();
+  if (given.has("program")) job.result("program", given.text("program"), "Program");
+  if (given.has("step")) job.result("step", given.text("step"), "Step");
+  if (given.has("resolution")) job.result("resolution", given.real("resolution"), "Resolution", "Å");
+  const TakenParticles particles = take_particles(job);
+  take_class_averages(job, particles.class_sizes);
+  take_maps(job, particles.class_sizes);
+  take_fsc(job);
+  particles.report();
+  take_exposures(job);
+  take_picks(job);
+  take_files(job);
+}
+
+std::vector<Input> inputs() {
+  std::vector<Input> all{
+      particles_input(),
+      {.name = "movies", .kind = DataKind::kMovies, .help = "A STAR or .cs table of movies."},
+      {.name = "gain", .help = "The movies' gain reference, which is turned as `import` turns it."},
+      {.name = "defects", .help = "The camera's bad pixels, as for `import`."},
+      {.name = "micrographs", .kind = DataKind::kMicrographs, .help = "A STAR or .cs table of micrographs."},
+      {.name = "picks", .kind = DataKind::kPicks, .help = "Picks, in any format that `import` reads."},
+      {.name = "classes",
+       .kind = DataKind::kImages,
+       .help = "2D class averages: a stack, RELION's model.star or class_averages.star, or CryoSPARC's "
+               "templates."},
+      {.name = "class-maps",
+       .kind = DataKind::kMap,
+       .help = "The map of each 3D class, in order. Without --map, the largest class's is the job's map.",
+       .repeatable = true}};
+  for (const Output& map : external_map_outputs())
+    all.push_back({.name = input_for(map), .kind = map.kind, .help = map.help});
+  all.push_back({.name = "fsc", .help = "RELION's postprocess.star, for the FSC, resolution and B-factor."});
+  all.push_back({.name = "files",
+                 .help = "Any other files, or patterns of them.",
+                 .repeatable = true,
+                 .takes_files = true});
+  all.push_back({.name = "from",
+                 .help = "The jobs that the program worked on, which become this one's parents.",
+                 .repeatable = true,
+                 .is_whole_job = true});
+  for (Input& input : all) input.optional = true;
+  return all;
+}
+
+std::vector<Parameter> parameters() {
+  const auto text = [](const char* name, const char* help) {
+    return Parameter{.name = name, .type = ParameterType::kText, .help = help};
+  };
+  const auto length = [](const char* name, const char* help, double least) {
+    return Parameter{.name = name, .help = help, .unit = "Å", .minimum = least, .maximum = 10000};
+  };
+  return {text("program", "The program's name and version, for the record."),
+          text("step", "What the program calls this kind of job."),
+          text("settings", "What it was told, for the table of methods."),
+          text("origin", "Where it ran, by which `adopt` knows the job again."),
+          text("like", "The job type of Frazil's that does the same, which decides the jobs offered next."),
+          text("symmetry", "The symmetry that it imposed."),
+          length("diameter", "Of the particles, for later jobs.", 10),
+          length("resolution", "The resolution that it reported.", 0.1),
+          {.name = "link",
+           .type = ParameterType::kFlag,
+           .help = "Makes links to the maps, class averages and files, in place of copies."}};
+}
+
+std::vector<Output> outputs() {
+  std::vector<Output> all{
+      particles_output(),
+      exposures_output(ExposureKind::kMovies),
+      exposures_output(kMicrographs),
+      pick_outputs().front(),
+      pick_outputs().back(),
+      {"averages", DataKind::kImages, "classes.mrcs", "The class averages."},
+      {"classes", DataKind::kOther, "classes.star", "Each class's image, count and resolution."}};
+  std::ranges::copy(external_map_outputs(), std::back_inserter(all));
+  all.push_back({"fsc", DataKind::kOther, "fsc.star", "A copy of --fsc."});
+  all.push_back({"fsc_xml", DataKind::kOther, "fsc.xml", "Its corrected FSC, for deposition in EMDB."});
+  all.push_back({"files", DataKind::kOther, "files/", "Copies of --files."});
+  all.push_back(rejected_exposures_output(kMicrographs));
+  return all;
 }
 
 }  // namespace
 
 JobType external_job() {
-  std::vector<Input> inputs{
-      particles_input(),
-      exposures_input(kMicrographs),
-      {.name = "picks", .kind = DataKind::kPicks, .help = "Picks, in any format that `import` reads."}};
-  std::vector<Output> outputs{particles_output(), exposures_output(kMicrographs), pick_outputs().front(),
-                              pick_outputs().back()};
-  for (const Output& map : map_outputs()) {
-    inputs.push_back({.name = flag_of(map), .kind = map.kind, .help = map.help});
-    outputs.push_back(map);
-  }
-  inputs.push_back({.name = "files",
-                    .help = "Any other files, or patterns of them.",
-                    .repeatable = true,
-                    .takes_files = true});
-  inputs.push_back({.name = "from",
-                    .help = "The jobs that the program worked on, which become this one's parents.",
-                    .repeatable = true,
-                    .is_whole_job = true});
-  for (Input& input : inputs) input.optional = true;
-  outputs.push_back({"files", DataKind::kOther, "files/", "Copies of --files."});
-  outputs.push_back(rejected_exposures_output(kMicrographs));
   return {.name = "external",
           .summary = "Takes in the results of another program, as a job.",
           .description =
               "Tables, maps and files are copied into the job's folder, where later jobs find them like any "
               "other outputs. Tables keep all their columns and ids. The images that they name stay where "
-              "they are.",
+              "they are. `frazil adopt` makes such a job of each in a RELION or CryoSPARC project.",
           .example = "--program cryoDRGN --from refined --particles kept.star --out filtered",
-          .inputs = std::move(inputs),
-          .parameters = {{.name = "program",
-                          .type = ParameterType::kText,
-                          .help = "The program's name and version, for the record."}},
-          .outputs = std::move(outputs),
+          .inputs = inputs(),
+          .parameters = parameters(),
+          .outputs = outputs(),
           .run = run};
 }
 
