@@ -16,6 +16,10 @@ def star_text(blocks):
     return "\n".join(lines) + "\n"
 
 
+def column(table, label):
+    return np.array(table[label], float)
+
+
 class MadeParticles:
     """Noisy images of a blob, with random poses, and a map of that blob."""
 

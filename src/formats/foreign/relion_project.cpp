@@ -173,7 +173,7 @@ class RelionJobReader {
       for (int number = 1; is_file(formatted("{}_class{:03}.mrc", start, number)); ++number)
         job_.files["class-maps"].emplace_back(formatted("{}_class{:03}.mrc", start, number));
     }
-    take_value(start + "_sampling.star", "rlnSymmetryGroup", "symmetry");
+    if (process_.type != "Class2D") take_value(start + "_sampling.star", "rlnSymmetryGroup", "symmetry");
   }
 
   void take_value(const fs::path& file, const char* label, const char* fact) {

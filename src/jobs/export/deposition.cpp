@@ -158,8 +158,9 @@ void draw_map(Job& job, const fs::path& file, const Deposition& set) {
                            level, volume / kVolumePerDalton / 1000)};
   for (const auto& [angles, label] :
        {std::pair{Euler{-60, 60, 90}, "Oblique"}, {{0, 0, 0}, "Along z"}, {{0, 90, 90}, "Along x"}}) {
-    const Volume image = draw_surface(set.primary, set.mask, level, to_matrix(angles), kSide);
-    gallery.pictures.push_back({kSide, kSide, {image.begin(), image.end()}, label, 0.F, 1.F});
+    const int side = gallery.pictures.empty() ? kSide : kSide / 2;
+    const Volume image = draw_surface(set.primary, set.mask, level, to_matrix(angles), side);
+    gallery.pictures.push_back({side, side, {image.begin(), image.end()}, label, 0.F, 1.F});
   }
   write_file(file, picture_png(gallery.pictures.front()));
   job.report().gallery(gallery);
@@ -197,6 +198,8 @@ void export_deposition(Job& job, const ExportSources& sources) {
   Deposition set = gather_maps(job, sources);
   set.facts.contour = choose_contour(job, set);
   const Methods methods = describe_methods(set.facts, find_provenance(job, sources));
+  if (std::ranges::all_of(set.fsc.correlation, [](double value) { return value >= kHalfMapThreshold; }))
+    job.progress().warn("The FSC never falls to 0.143, so the resolution given is only the pixels' limit.");
 
   const fs::path folder = job.output("emdb");
   job.report().section("For EMDB");
@@ -218,7 +221,7 @@ void export_deposition(Job& job, const ExportSources& sources) {
   Plot plot = fsc_plot("Fourier shell correlation", 0, {});
   plot.series.push_back({"Corrected", set.fsc.frequency, set.fsc.correlation});
   job.report().plot(plot);
-  for (const ReportTable& table : {methods.statistics, methods.steps, methods.references})
+  for (const ReportTable& table : {methods.statistics, methods.references, methods.steps})
     job.report().table(table);
 }
 

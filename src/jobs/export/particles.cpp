@@ -84,10 +84,13 @@ void bring_mtf_files(Job& job, Table& optics) {
 
 }  // namespace
 
-void export_particle_set(Job& job, const Source& particles, bool also_cs) {
+LoadedParticles load_for_export(Job& job, const Source& particles) {
   job.progress().begin("Reading the particle table", 0);
-  LoadedParticles loaded = load_particles(job, read_particle_table(particles.file, job.progress()),
-                                          {.needs = {.halves = false}, .root = particles.root});
+  return load_particles(job, read_particle_table(particles.file, job.progress()),
+                        {.needs = {.halves = false}, .root = particles.root});
+}
+
+void export_particle_set(Job& job, LoadedParticles& loaded, bool also_cs) {
   ImageChange copy{.same_for_copies = true, .stem = stem_for(loaded.table)};
   for (const OpticsGroup& group : loaded.set.optics) {
     copy.boxes.push_back(group.box);

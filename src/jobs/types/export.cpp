@@ -1,5 +1,8 @@
 #include "jobs/export/export.hpp"
 
+#include <algorithm>
+#include <array>
+
 #include "jobs/half_maps_input.hpp"
 #include "jobs/map_output.hpp"
 #include "jobs/map_tools.hpp"
@@ -13,12 +16,10 @@ ExportSources find_sources(const Job& job) {
   if (job.has_input("half-a") != job.has_input("half-b"))
     throw InputError("export", "is given only one half map", "Give both --half-a and --half-b.");
   ExportSources sources;
-  for (const char* name : {"from", "half-a", "map", "particles"}) {
-    if (!job.has_input(name)) continue;
-    sources.map_job = job_behind(job.input(name).file);
-    // A map that another job has edited must not be paired with the half maps of the particles' job.
-    break;
-  }
+  // Only the first counts: a map that another job has edited does not go with the half maps of the particles.
+  constexpr std::array kOfMaps{"from", "half-a", "map", "particles"};
+  const auto* first = std::ranges::find_if(kOfMaps, [&](const char* name) { return job.has_input(name); });
+  if (first != kOfMaps.end()) sources.map_job = job_behind(job.input(*first).file);
   const auto source = [&](const char* input, const char* output) {
     if (job.has_input(input)) return std::optional(job.input(input));
     return sources.map_job ? sources.map_job->output(output) : std::nullopt;
@@ -30,8 +31,18 @@ ExportSources find_sources(const Job& job) {
 }
 
 void export_particles(Job& job, const Source& particles, const std::string& format) {
-  if (format == "cs") return export_cryosparc(job, particles);
-  export_particle_set(job, particles, format.empty());
+  std::optional<LoadedParticles> loaded;
+  try {
+    if (format != "cs") loaded = load_for_export(job, particles);
+  } catch (const InputError& error) {
+    if (format == "star") throw;
+    job.progress().warn("No images are exported. " + error.subject() + ": " + error.cause() + ".");
+  }
+  if (loaded) {
+    export_particle_set(job, *loaded, format.empty());
+  } else {
+    export_cryosparc(job, particles);
+  }
 }
 
 void run(Job& job) {

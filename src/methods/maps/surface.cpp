@@ -15,13 +15,17 @@ constexpr float kWithinMask = 0.5F;
 class SurfaceView {
  public:
   SurfaceView(const Volume& map, const Volume& mask, float level, const Mat3& view)
-      : map_(map), mask_(mask), level_(level), view_(view) {
+      : map_(map), level_(level), view_(view) {
     const auto [nx, ny, nz] = map.shape();
     Vec3 low{HUGE_VAL, HUGE_VAL, HUGE_VAL}, high = -1 * low;
     for (int z = 0; z < nz; ++z) {
       for (int y = 0; y < ny; ++y) {
         for (int x = 0; x < nx; ++x) {
-          if (map(x, y, z) < level || mask(x, y, z) < kWithinMask) continue;
+          if (map(x, y, z) < level) continue;
+          if (mask(x, y, z) < kWithinMask) {
+            map_(x, y, z) = outside_;
+            continue;
+          }
           const Vec3 seen = view * Vec3{double(x), double(y), double(z)};
           low = {std::min(low.x, seen.x), std::min(low.y, seen.y), std::min(low.z, seen.z)};
           high = {std::max(high.x, seen.x), std::max(high.y, seen.y), std::max(high.z, seen.z)};
@@ -37,7 +41,7 @@ class SurfaceView {
 
   /// `place` runs from -0.5 to 0.5 across the picture.
   float shade(Vec2 place) const {
-    constexpr double kStep = 0.5;
+    constexpr double kStep = 0.7;
     const auto point = [&](double height) {
       return transposed_times(view_, middle_ + Vec3{width_ * place.x, width_ * place.y, height});
     };
@@ -54,21 +58,17 @@ class SurfaceView {
   }
 
  private:
-  /// Trilinear. Beyond the mask nothing reaches the level.
+  /// Trilinear.
   double density(Vec3 at) const {
     const auto [nx, ny, nz] = map_.shape();
-    const double outside = level_ - std::abs(level_) - 1e-30;
     if (!(at.x >= 0 && at.y >= 0 && at.z >= 0 && at.x < nx - 1 && at.y < ny - 1 && at.z < nz - 1))
-      return outside;
+      return outside_;
     const int x = static_cast<int>(at.x), y = static_cast<int>(at.y), z = static_cast<int>(at.z);
-    const auto voxel = [&](int i, int j, int k) {
-      return mask_(i, j, k) >= kWithinMask || map_(i, j, k) < level_ ? map_(i, j, k) : outside;
-    };
-    const auto along_x = [&](int j, int k) {
-      return std::lerp(voxel(x, j, k), voxel(x + 1, j, k), at.x - x);
-    };
-    const auto along_y = [&](int k) { return std::lerp(along_x(y, k), along_x(y + 1, k), at.y - y); };
-    return std::lerp(along_y(z), along_y(z + 1), at.z - z);
+    // std::lerp() spends most of its time on exact ends.
+    const auto mix = [](double from, double to, double share) { return from + share * (to - from); };
+    const auto along_x = [&](int j, int k) { return mix(map_(x, j, k), map_(x + 1, j, k), at.x - x); };
+    const auto along_y = [&](int k) { return mix(along_x(y, k), along_x(y + 1, k), at.y - y); };
+    return mix(along_y(z), along_y(z + 1), at.z - z);
   }
 
   /// A lamp above the viewer's left shoulder. What lies further back is darker.
@@ -80,8 +80,8 @@ class SurfaceView {
     return static_cast<float>((0.2 + 0.72 * facing) * (0.5 + 0.5 * nearness));
   }
 
-  const Volume &map_, &mask_;
-  double level_;
+  Volume map_;  // of which nothing beyond the mask reaches the level
+  float level_, outside_ = std::nextafter(level_ - std::abs(level_), -HUGE_VALF);
   Mat3 view_;
   Vec3 middle_;  // as the viewer sees it
   double width_ = 0, depth_ = 0;
