@@ -64,7 +64,7 @@ std::string with_nulls(const std::string& text) {
 }  // namespace
 
 CryosparcJob read_cryosparc_job(const std::filesystem::path& path) {
-  constexpr std::size_t kLargestRecord = std::size_t{32} << 20U;
+  constexpr std::size_t kLargestRecord = std::size_t{8} << 20U;
   const JobJson json = JobJson::parse(with_nulls(read_text(path, kLargestRecord)), nullptr, false);
   if (!json.is_object()) throw InputError(path, "is not a JSON object", "Copy it again from CryoSPARC.");
   if (json.contains("format_version")) return {};  // Frazil's own, as in the folder of an export

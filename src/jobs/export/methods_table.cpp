@@ -29,6 +29,17 @@ std::string optics_values(const MapProvenance& provenance, std::initializer_list
   return "";
 }
 
+/// That which `motion` was given outranks the table's.
+std::string total_dose(const MapProvenance& provenance) {
+  std::set<std::string> doses;
+  for (const PastJob& job :
+       provenance.particles_job ? lineage_of({*provenance.particles_job}) : std::vector<PastJob>()) {
+    if (job.record.type == "motion" && job.record.parameters.has("dose")) doses.insert(job.setting("dose"));
+  }
+  if (doses.empty()) return optics_values(provenance, {"frazilTotalDose"});
+  return join(std::vector(doses.begin(), doses.end()), ", ");
+}
+
 std::string defocus_range(const MapProvenance& provenance) {
   if (!provenance.particles || !provenance.particles->rows.has("rlnDefocusU")) return "";
   const Table& rows = provenance.particles->rows;
@@ -76,7 +87,7 @@ ReportTable statistics_table(const DepositedMap& map, const MapProvenance& prove
                {"Magnification", ""},
                {"Voltage (kV)", optics_values(provenance, {"rlnVoltage"})},
                {"Spherical aberration (mm)", optics_values(provenance, {"rlnSphericalAberration"})},
-               {"Electron dose (e/Å²)", optics_values(provenance, {"frazilTotalDose"})},
+               {"Electron dose (e/Å²)", total_dose(provenance)},
                {"Defocus range (µm)", defocus_range(provenance)},
                {"Pixel size as recorded (Å)",
                 optics_values(provenance, {"rlnMicrographOriginalPixelSize", "rlnMicrographPixelSize"})},
