@@ -145,3 +145,12 @@ def test_the_queue_tells_nothing_of_others_jobs(world):
     assert all(
         job[field] is None for job in seen for field in ("project", "id", "type", "user", "waiting_for")
     )
+
+
+def test_links_and_exports_bring_nothing_in(site, world):
+    linking = {"type": "external", "inputs": {"files": f"{site.data}/li*.mrc"}, "parameters": {"link": True}}
+    assert OUTSIDE in " ".join(world.bob.run(world.his, linking, "failed")["failure"].values())
+    table = (world.her_job / "particles.star").read_text().replace("@J1/", f"@{world.her_job}/")
+    stored = world.bob("PUT", f"{world.his}/uploads/taken.star", table.encode())["path"]
+    exporting = {"type": "export", "inputs": {"particles": stored}, "parameters": {"format": "star"}}
+    assert OUTSIDE in " ".join(world.bob.run(world.his, exporting, "failed")["failure"].values())

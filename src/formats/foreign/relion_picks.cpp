@@ -1,6 +1,7 @@
 #include "formats/foreign/relion_picks.hpp"
 
 #include "core/progress.hpp"
+#include "formats/fence.hpp"
 #include "formats/foreign/foreign_project.hpp"
 
 namespace frazil {
@@ -26,7 +27,7 @@ Table list_relion_pick_files(const fs::path& path) {
     for (const fs::path& entry : entries) {
       const std::string name = entry.lexically_relative(top);
       if (std::error_code error; is_directory(fs::symlink_status(entry, error))) {
-        folders.push_back(entry);
+        if (is_within_fence(entry)) folders.push_back(entry);
       } else if (name.ends_with(suffix) && !is_relion_pick_suffix(entry)) {
         files.push_back(entry);
         micrographs.push_back(name.substr(0, name.size() - suffix.size()) + ".mrc");

@@ -18,11 +18,15 @@ namespace {
 
 namespace fs = std::filesystem;
 
+bool is_at_hand(const fs::path& file) {
+  std::error_code error;
+  return is_within_fence(file) && fs::is_regular_file(file, error);
+}
+
 /// Absolute, since CryoSPARC would start from its own project. A path that leads nowhere stays as it is.
 std::string path_for_cryosparc(const Job& job, const std::string& name) {
-  std::error_code error;
   const fs::path file = job.root() / name;
-  return is_within_fence(file) && fs::is_regular_file(file, error) ? file.string() : name;
+  return is_at_hand(file) ? file.string() : name;
 }
 
 ExportedMicrograph describe_micrograph(const Job& job, const std::string& name) {
@@ -74,7 +78,7 @@ void bring_mtf_files(Job& job, Table& optics) {
   std::vector<std::string> names = optics.texts(kLabel);
   std::map<std::string, std::string> copies;
   for (std::string& name : names) {
-    if (std::error_code error; !fs::is_regular_file(job.root() / name, error)) continue;
+    if (!is_at_hand(job.root() / name)) continue;
     const auto [copy, is_new] = copies.try_emplace(name, formatted("stacks/mtf_{}.star", copies.size() + 1));
     if (is_new) copy_whole_file(job.root() / name, job.folder() / copy->second);
     name = copy->second;

@@ -29,17 +29,17 @@ void run(Job& job) {
   if (job.record().inputs.size() == (job.has_input("from") ? 1 : 0))
     throw InputError("external", "is given no result", "Give a table, a map or --files.");
   const Values& given = job.parameters();
-  if (given.has("program")) job.result("program", given.text("program"), "Program");
-  if (given.has("step")) job.result("step", given.text("step"), "Step");
   if (given.has("resolution")) job.result("resolution", given.real("resolution"), "Resolution", "Å");
+  take_fsc(job);
   const TakenParticles particles = take_particles(job);
   take_class_averages(job, particles.class_sizes);
   take_maps(job, particles.class_sizes);
-  take_fsc(job);
   particles.report();
   take_exposures(job);
   take_picks(job);
   take_files(job);
+  if (given.has("program")) job.result("program", given.text("program"), "Program");
+  if (given.has("step")) job.result("step", given.text("step"), "Step");
 }
 
 std::vector<Input> inputs() {
