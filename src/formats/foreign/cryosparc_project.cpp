@@ -189,9 +189,9 @@ class CryosparcJobReader {
   fs::path named_file(const CsDataset& dataset, const std::string& result) {
     const CsField* field = dataset.find(result + "/path");
     if (field == nullptr || dataset.rows() == 0 || field->text(0).empty()) return {};
-    const fs::path name = field->text(0), beside = job_.folder / name.filename();
+    const fs::path name = field->text(0);
     if (const auto found = PathSearch(field->file(), job_.folder.parent_path()).find(name)) return *found;
-    if (is_file(beside)) return beside;
+    if (fs::path beside = job_.folder / name.filename(); is_file(beside)) return beside;
     job_.warnings.push_back(name.string() + " is missing");
     return {};
   }
