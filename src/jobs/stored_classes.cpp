@@ -38,8 +38,7 @@ std::vector<StoredClass> read_stored_classes(const std::filesystem::path& folder
     if (index < 1 || index > shape.nz || shape.nx != shape.ny)
       table->reject(table->column("rlnReferenceImage"), row, "a square image of classes.mrcs");
     Volume image(Shape::square(shape.nx), stack.header().pixel_size());
-    one.image = static_cast<int>(index - 1);
-    stack.read_section(one.image, image.section(0));
+    stack.read_section(static_cast<int>(index - 1), image.section(0));
     one.average = to_picture(image);
   }
   return classes;

@@ -2,8 +2,8 @@
 
 #include <limits>
 
-#include "formats/fixture.hpp"
 #include "formats/cs_dataset.hpp"
+#include "formats/fixture.hpp"
 #include "formats/foreign/cryosparc_job.hpp"
 #include "formats/foreign/foreign_project.hpp"
 #include "formats/foreign/relion_pipeline.hpp"

@@ -124,6 +124,11 @@ def test_work_goes_on_from_relions_earlier_jobs(frazil, made_by_relion):
     assert "Kept classes" in (project / "J9/report.html").read_text()
     frazil("pick", "--micrographs", "J1", "--templates", "J5", "--diameter", 140, cwd=project)
     assert frazil.results("new/J10")["picks"] > 50
+    chosen = {"rlnReferenceImage": ["2@J5/classes.mrcs"]}
+    (project / "class_averages.star").write_text(star_text({"": chosen}))
+    frazil("external", "--classes", "class_averages.star", cwd=project)
+    frazil("pick", "--micrographs", "J1", "--templates", "J11", "--diameter", 140, cwd=project)
+    assert [frazil.results(f"new/{job}")["templates"] for job in ("J10", "J12")] == [3, 1]
 
 
 class Pipeline:
