@@ -16,7 +16,14 @@ namespace fs = std::filesystem;
 
 constexpr int kMostTemplates = 400;
 
-/// All the images, unless they are the averages of `classify-2d`, whose table lies beside them.
+/// Another program's classes have no scores, but its table may list only some of its stack.
+std::vector<int> listed_images(const Table& classes, std::vector<int> images) {
+  const std::vector<std::int64_t> numbers = classes.integers("rlnClassNumber");
+  std::erase_if(images, [&](int image) { return std::ranges::count(numbers, image + 1) == 0; });
+  return images;
+}
+
+/// All the images, unless they are a job's class averages, whose table lies beside them.
 std::vector<int> worthy_images(Job& job, const fs::path& file, int count) {
   std::vector<int> images(count);
   std::iota(images.begin(), images.end(), 0);
@@ -25,9 +32,11 @@ std::vector<int> worthy_images(Job& job, const fs::path& file, int count) {
   if (file.filename() != "classes.mrcs" || !fs::exists(listing, error)) return images;
   const std::vector<Table> blocks = read_star(listing);
   const Table* classes = find_block(blocks, "classes");
-  if (classes == nullptr || !classes->has("frazilClassScore") || classes->rows() != images.size())
-    return images;
+  if (classes == nullptr) return images;
   job.depends_on(listing);
+  const bool has_scores = classes->has("frazilClassScore");
+  if (!has_scores && classes->has("rlnClassNumber")) return listed_images(*classes, std::move(images));
+  if (!has_scores || classes->rows() != images.size()) return images;
   std::erase_if(images,
                 [&](int row) { return !(classes->number("frazilClassScore", row) >= ClassScore::kPass); });
   if (images.empty()) {
