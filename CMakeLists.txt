@@ -9,11 +9,19 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
 option(FRAZIL_TESTS "Build the tests" ON)
 option(FRAZIL_UNITY "Compile the sources of each folder together" ON)
+option(FRAZIL_FUZZ "Build only the parsers, as a libFuzzer program; the fuzz preset sets its flags" OFF)
 
 add_compile_options(-Wall -Wextra -Wshadow -fno-math-errno -fno-trapping-math -fcx-limited-range)
 
 include(cmake/cubins.cmake)
 include(cmake/layer.cmake)
+if(FRAZIL_FUZZ)
+  add_subdirectory(src/core)
+  add_subdirectory(src/formats)
+  add_subdirectory(tests/fuzz)
+  return()
+endif()
+
 foreach(layer core formats compute methods host jobs engine server cli)
   if(EXISTS ${PROJECT_SOURCE_DIR}/src/${layer}/CMakeLists.txt)
     add_subdirectory(src/${layer})

@@ -2,6 +2,9 @@
 file(REAL_PATH "${CMAKE_CURRENT_LIST_DIR}/../.toolchain/env" toolchain)
 
 set(CMAKE_CXX_COMPILER "${toolchain}/bin/x86_64-conda-linux-gnu-g++")
+if(FRAZIL_FUZZ)
+  set(CMAKE_CXX_COMPILER "${toolchain}/bin/clang++-22")
+endif()
 set(CMAKE_CXX_COMPILER_LAUNCHER "${toolchain}/bin/ccache" sloppiness=pch_defines,time_macros)
 set(CMAKE_MAKE_PROGRAM "${toolchain}/bin/ninja" CACHE FILEPATH "")
 set(CMAKE_PREFIX_PATH "${toolchain}")

@@ -35,3 +35,5 @@ add_executable(frazil_trial program/trial.cpp program/trial_work.cpp)
 target_include_directories(frazil_trial PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(frazil_trial PRIVATE frazil_cli)
 target_compile_options(frazil_trial PRIVATE -O1)
+
+add_subdirectory(fuzz)

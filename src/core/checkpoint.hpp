@@ -20,6 +20,8 @@ class Archive {
 
   /// Writes the bytes or fills them.
   virtual void transfer_bytes(std::span<std::byte> bytes) = 0;
+  /// Comes before room is made for `count` items of at least `bytes_each`. A reader throws unless it has them.
+  virtual void expect(std::uint64_t /*count*/, std::uint64_t /*bytes_each*/) {}
 
   template <class... T>
   void operator()(T&... values) {
@@ -43,6 +45,7 @@ class Archive {
   void transfer(std::vector<T>& values) {
     std::uint64_t size = values.size();
     transfer(size);
+    expect(size, std::is_trivially_copyable_v<T> ? sizeof(T) : 1);
     values.resize(size);
     if constexpr (std::is_trivially_copyable_v<T>) {
       transfer_bytes(std::as_writable_bytes(std::span(values)));
@@ -55,6 +58,10 @@ class Archive {
     Shape shape = volume.shape();
     double pixel_size = volume.pixel_size;
     (*this)(shape, pixel_size);
+    // In two steps, since the product of three damaged sides could overflow.
+    const std::uint64_t area = std::uint64_t{unsigned(shape.nx)} * unsigned(shape.ny);
+    expect(area, sizeof(float));
+    expect(unsigned(shape.nz), area * sizeof(float));
     if (shape != volume.shape()) volume = Volume(shape, pixel_size);
     volume.pixel_size = pixel_size;
     transfer_bytes(std::as_writable_bytes(std::span(volume.data(), volume.size())));

@@ -4,6 +4,7 @@
 #include "formats/file.hpp"
 #include "host/process.hpp"
 #include "host/system_files.hpp"
+#include "jobs/json_reader.hpp"
 
 namespace frazil {
 
@@ -30,7 +31,7 @@ std::optional<Json> read_stored_json(const fs::path& file, const std::string& re
   if (std::error_code error; !fs::exists(file, error) && !error) return std::nullopt;
   const FenceScope unfenced(nullptr);  // No user names these files.
   try {
-    Json json = Json::parse(InputFile(file).head(kLargest));
+    Json json = parse_json(InputFile(file).head(kLargest));
     const int version = json.at("format_version");
     if (version <= kStoredVersion) return json;
     throw InputError(file, formatted("has format version {}, from a newer Frazil", version),

@@ -13,6 +13,7 @@
 #include "formats/file.hpp"
 #include "jobs/parameter.hpp"
 #include "jobs/text.hpp"
+#include "formats/stream.hpp"
 
 namespace frazil {
 namespace {
@@ -30,7 +31,9 @@ Value value_of(const toml::node& node) {
 }
 
 TomlNode converted(const toml::node& node, const std::string& file, const std::string& key) {
-  TomlNode result{.file = file, .key = key, .line = static_cast<int>(node.source().begin.line)};
+  constexpr std::size_t kLongestKey = 255;  // Each item of an array holds a copy.
+  TomlNode result{.file = file, .key = key.substr(0, kLongestKey), .line = static_cast<int>(node.source().begin.line)};
+  if (key.size() > kLongestKey) result.refuse("goes on for more than 255 characters", "Shorten it.");
   if (const auto* table = node.as_table()) {
     for (const auto& [name, child] : *table)
       result.children.push_back(converted(child, file, std::string(name)));
@@ -43,6 +46,33 @@ TomlNode converted(const toml::node& node, const std::string& file, const std::s
     result.value = value_of(node);
   }
   return result;
+}
+
+/// The last character of the string that opens at `start`.
+std::size_t end_of_string(std::string_view text, std::size_t start) {
+  const char quote = text[start];
+  const bool is_long = text.substr(start, 3) == std::string(3, quote);
+  const std::string mark(is_long ? 3 : 1, quote);
+  std::size_t at = start + mark.size();
+  while (at < text.size() && !text.substr(at).starts_with(mark)) at += quote == '"' && text[at] == '\\' ? 2 : 1;
+  // A long string may end with quotes of its own.
+  return is_long ? std::min(text.find_first_not_of(quote, at), text.size()) - 1 : at;
+}
+
+/// toml++ walks and frees its tables by recursion, and a dotted key may nest any number of them.
+void check_nesting(const std::filesystem::path& file, std::string_view text) {
+  constexpr int kDeepest = 16;
+  int brackets = 0, dots = 0;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    const char c = text[at];
+    if (c == '"' || c == '\'') at = end_of_string(text, at);
+    if (c == '#') at = std::min(text.find('\n', at), text.size()) - 1;
+    brackets += int{c == '[' || c == '{'} - int{c == ']' || c == '}'};
+    dots = c == '=' || c == ',' || c == '\n' ? 0 : dots + int{c == '.'};
+    if (std::max(brackets, dots) <= kDeepest) continue;
+    throw InputError(file, formatted("line {} is nested more than {} deep", std::ranges::count(text.substr(0, at), '\n') + 1, kDeepest),
+                     "Correct it, and put text in straight quotes.");
+  }
 }
 
 }  // namespace
@@ -103,13 +133,9 @@ int TomlNode::integer(int least, int most) const {
 }
 
 TomlNode read_toml(const std::filesystem::path& file) {
-  constexpr std::size_t kLargest = 16'000'000;
-  const InputFile input(file);
-  if (input.size() > kLargest)
-    throw InputError(file, "is larger than 16 MB", "Check that it is the right file.");
-  const std::string text = input.head(kLargest);
-  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF"))
-    throw InputError(file, "is saved as UTF-16", "Save it as UTF-8, which TOML requires.");
+  constexpr std::size_t kLargest = std::size_t{16} << 20U;
+  const std::string text = read_text(file, kLargest);
+  check_nesting(file, text);
   try {
     return converted(toml::parse(text), file, "");
   } catch (const toml::parse_error& error) {

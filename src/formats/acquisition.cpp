@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <pugixml.hpp>
 #include <sstream>
+#include <climits>
+#include <array>
 
 #include "core/error.hpp"
 #include "core/progress.hpp"
@@ -89,6 +91,16 @@ std::string trimmed(const std::string& text) {
   return first == std::string::npos ? "" : text.substr(first, text.find_last_not_of(" \t") + 1 - first);
 }
 
+void check_serialem_value(const fs::path& path, const std::string& key, const std::string& value) {
+  constexpr std::array kNumbers{"PixelSpacing", "Voltage", "ExposureDose", "ImageShift"};
+  constexpr std::array kFiles{"SubFramePath", "GainReference", "DefectFile"};
+  if (std::ranges::count(kNumbers, key) > 0 && value.find(',') != std::string::npos)
+    throw InputError(path, key + " is \"" + value.substr(0, 40) + "\", with a comma", "Write decimals with a point.");
+  // Each section holds a copy of the names that stand before the first.
+  if (std::ranges::count(kFiles, key) > 0 && value.size() - (value.find_last_of("/\\") + 1) > NAME_MAX)
+    throw InputError(path, key + " is too long for a file's name", "Give the file that SerialEM wrote for the exposure.");
+}
+
 void set_serialem_value(Acquisition& found, const std::string& key, const std::string& value) {
   std::string first, second;
   std::istringstream(value) >> first >> second;
@@ -114,9 +126,10 @@ std::vector<Acquisition> from_serialem(const fs::path& path, const std::string& 
     const std::size_t equals = line.find('=');
     if (equals == std::string::npos) continue;
     has_values = true;
-    const std::string key = trimmed(line.substr(0, equals));
+    const std::string key = trimmed(line.substr(0, equals)), value = trimmed(line.substr(equals + 1));
+    check_serialem_value(path, key, value);
     if (key.starts_with('[') && key != "[T") sections.push_back(sections.front());  // [T = …] is a title
-    set_serialem_value(sections.back(), key, trimmed(line.substr(equals + 1)));
+    set_serialem_value(sections.back(), key, value);
   }
   if (!has_values || sections.size() > kMaxSections) {
     throw InputError(path,

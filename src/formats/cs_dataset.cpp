@@ -6,6 +6,7 @@
 #include <numeric>
 #include <sstream>
 #include <utility>
+#include <climits>
 
 #include "core/error.hpp"
 #include "core/table.hpp"
@@ -99,7 +100,9 @@ std::vector<fs::path> find_passthrough(const fs::path& main, Progress& progress)
 
 CsGroup read_cs_group(const fs::path& path) {
   constexpr std::size_t kMaxBytes = std::size_t{4} << 20U;
-  constexpr const char* kRemedy = "Give a .csg file as CryoSPARC writes it.";
+  // YAML can repeat a long value by its name, so the file's length bounds neither.
+  constexpr std::size_t kMaxResults = 10'000, kLongestName = PATH_MAX;
+  constexpr const char* kGiveGroup = "Give a .csg file as CryoSPARC writes it.";
   CsGroup group;
   try {
     const YAML::Node root = YAML::Load(read_text(path, kMaxBytes));
@@ -107,11 +110,14 @@ CsGroup read_cs_group(const fs::path& path) {
     for (const auto& entry : root["results"]) {
       group.results.push_back({entry.first.as<std::string>(), entry.second["metafile"].as<std::string>(),
                                entry.second["num_items"].as<std::uint64_t>(0)});
+      const CsResult& last = group.results.back();
+      if (group.results.size() > kMaxResults || last.prefix.size() + last.metafile.size() > kLongestName)
+        throw InputError(path, "has more than 10000 results, or a name that is too long for a file", kGiveGroup);
     }
   } catch (const YAML::Exception& error) {
-    throw InputError(path, "is no sound result group: " + std::string(error.what()), kRemedy);
+    throw InputError(path, "is no sound result group: " + std::string(error.what()), kGiveGroup);
   }
-  if (group.results.empty()) throw InputError(path, "is empty: it lists no results", kRemedy);
+  if (group.results.empty()) throw InputError(path, "is empty: it lists no results", kGiveGroup);
   return group;
 }
 

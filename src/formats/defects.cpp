@@ -22,7 +22,7 @@ class Entry {
  public:
   Entry(fs::path path, std::string place, std::string text)
       : path_(std::move(path)), place_(std::move(place)) {
-    std::ranges::replace(text, ',', ' ');
+    std::ranges::replace_if(text, [](char c) { return c == ',' || c == ';' || c == '"'; }, ' ');
     std::istringstream stream(text.substr(0, text.find('#')));
     for (std::string word; stream >> word;) words_.push_back(word);
     if (words_.empty() || parse_number(words_.front())) return;
@@ -166,7 +166,6 @@ DefectList read_defects(const fs::path& path) {
   const FileKind kind = identify_file(path);
   if (kind != FileKind::kDefects && kind != FileKind::kUnknown) return from_image(path);
   const std::string text = read_text(path, kMaxBytes);
-  if (text.find('\0') != std::string::npos) return from_image(path);
   return text.find("<defects") != std::string::npos ? parse_defect_xml(path, text) : parse_lines(path, text);
 }
 

@@ -248,10 +248,20 @@ std::uint64_t MrcReader::unpack() {
   scratch_start_ = scratch_->size();
   InputStream stream(path_);
   std::string piece = stream.read(kHeaderBytes);
+  if (piece.size() < kHeaderBytes) return piece.size();
   // Refuses what is no MRC file before filling the disk with it.
-  if (piece.size() == kHeaderBytes) interpret_packed(path_, piece);
-  for (; !piece.empty(); piece = stream.read(kPieceBytes)) scratch_->append(std::as_bytes(std::span(piece)));
-  return scratch_->size() - scratch_start_;
+  const MrcHeader header = interpret_packed(path_, piece);
+  const auto [nx, ny, nz] = header.stored;
+  // Some bytes may follow the pixels, and the stream's checksum comes only after those.
+  constexpr double kMostTrailing = 16 << 20;
+  const double most = static_cast<double>(kHeaderBytes + header.extended_bytes) +
+                      static_cast<double>(row_bytes(header.type, nx)) * ny * nz + kMostTrailing;
+  std::uint64_t size = 0;
+  for (; !piece.empty() && static_cast<double>(size) < most; piece = stream.read(kPieceBytes)) {
+    scratch_->append(std::as_bytes(std::span(piece)));
+    size += piece.size();
+  }
+  return size;
 }
 
 void MrcReader::read(std::uint64_t offset, std::span<std::byte> bytes) const {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <system_error>
+#include <climits>
 
 #include "core/progress.hpp"
 #include "formats/fence.hpp"
@@ -46,6 +47,7 @@ PathSearch::PathSearch(const fs::path& table, const fs::path& root, const fs::pa
 }
 
 std::vector<fs::path> PathSearch::places(const std::string& name) const {
+  if (name.size() > PATH_MAX) return {};
   const bool from_table = name.starts_with('>');
   const fs::path path = name.substr(from_table ? 1 : 0);
   std::vector<fs::path> places;

@@ -11,6 +11,7 @@
 #include "core/progress.hpp"
 #include "formats/pick_files.hpp"
 #include "formats/stream.hpp"
+#include "core/letter_case.hpp"
 
 namespace frazil {
 namespace {
@@ -19,6 +20,7 @@ namespace fs = std::filesystem;
 using Cells = std::vector<std::string_view>;
 
 constexpr std::size_t kMaxBytes = std::size_t{2} << 30U;
+constexpr std::size_t kMaxCells = 10'000;  // of a line; any more are ignored
 constexpr std::size_t kLinesSearched = 20;  // for a heading
 constexpr const char* kRemedy =
     "Give x and y on each line, under a heading such as `micrograph,x,y,score` if there are other columns.";
@@ -74,9 +76,9 @@ char separator_of(std::string_view line) {
 
 void split(std::string_view line, char separator, Cells& cells) {
   cells.clear();
-  for (std::size_t start = 0, end = 0; start <= line.size(); start = end + 1) {
-    const std::size_t opening = line.find_first_not_of(' ', start);
-    const bool is_quoted = opening != std::string_view::npos && line[opening] == '"';
+  for (std::size_t start = 0, end = 0; start <= line.size() && cells.size() < kMaxCells; start = end + 1) {
+    const std::size_t opening = separator == ' ' ? start : line.find_first_not_of(' ', start);
+    const bool is_quoted = opening < line.size() && line[opening] == '"';
     const std::size_t from = is_quoted ? line.find('"', opening + 1) : start;
     end = std::min(line.size(),
                    separator == ' ' ? line.find_first_of(" \t", from) : line.find(separator, from));
@@ -141,7 +143,7 @@ Layout layout_from_values(const Cells& cells, const fs::path& extension) {
 
 class ColumnReader {
  public:
-  explicit ColumnReader(const fs::path& path) : path_(path) {}
+  explicit ColumnReader(const fs::path& path) : path_(path), extension_(lower_case(path.extension())) {}
 
   PickColumns read() && {
     const std::string whole = read_text(path_, kMaxBytes);
@@ -160,7 +162,7 @@ class ColumnReader {
     rows.set(std::move(x_));
     rows.set(std::move(y_));
     if (layout_ && (*layout_)[kScore]) rows.set(std::move(scores_));
-    const bool has_boxes = layout_ ? (*layout_)[kWidth].has_value() : path_.extension() == ".box";
+    const bool has_boxes = layout_ ? (*layout_)[kWidth].has_value() : extension_ == ".box";
     return {has_boxes ? "box" : whole.starts_with("image_name\t") ? "topaz" : "columns", std::move(rows)};
   }
 
@@ -193,7 +195,7 @@ class ColumnReader {
     if (is_empty_row(line) || line.starts_with('#') || line == heading_) return;
     if (x_.size() == 0) separator_ = separator_of(line);
     split(line, separator_, cells_);
-    if (!layout_) layout_ = layout_from_values(cells_, path_.extension());
+    if (!layout_) layout_ = layout_from_values(cells_, extension_);
     take_pick();
   }
 
@@ -213,15 +215,25 @@ class ColumnReader {
     fail("has \"" + std::string(cell(field).substr(0, kMaxShown)) + "\" in place of a number");
   }
 
+  /// Spreadsheets sum their columns in a last row.
+  std::string_view micrograph() const {
+    constexpr std::array<std::string_view, 6> kSummaries{"total", "totals", "grand total", "sum", "average", "mean"};
+    const std::string_view name = cell(kName);
+    if (name.empty()) fail("names no micrograph");
+    if (std::ranges::count(kSummaries, lower_case(std::string(trimmed(name, ":")))) > 0)
+      throw InputError(path_, "line " + std::to_string(line_) + " is a spreadsheet's \"" + std::string(name) + "\", and no pick", "Remove that row.");
+    return name;
+  }
+
   void take_pick() {
     const Layout& layout = *layout_;
     x_.push_back(format_number(number(kX) + (layout[kWidth] ? number(kWidth) / 2 : 0)));
     y_.push_back(format_number(number(kY) + (layout[kHeight] ? number(kHeight) / 2 : 0)));
     if (layout[kScore]) scores_.push_back(format_number(number(kScore)));
-    if (layout[kName]) names_.push_back(cell(kName));
+    if (layout[kName]) names_.push_back(micrograph());
   }
 
-  fs::path path_;
+  fs::path path_, extension_;
   std::size_t line_ = 0;
   char separator_ = ' ';
   std::string heading_;

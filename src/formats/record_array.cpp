@@ -8,6 +8,7 @@
 #include <cstring>
 #include <limits>
 #include <utility>
+#include <set>
 
 #include "core/error.hpp"
 #include "core/table.hpp"
@@ -19,6 +20,9 @@ namespace {
 
 constexpr std::size_t kMaxHeaderBytes = std::size_t{4} << 20U;
 constexpr std::uint64_t kMaxFieldBytes = std::uint64_t{1} << 20U;  // in one row
+constexpr std::size_t kMaxHeapText = std::size_t{64} << 10U;       // Any number of rows may share one.
+// YAML can repeat a long value by its name, so the header's length bounds none of these.
+constexpr std::size_t kMaxFields = 10'000, kMaxFieldName = 1024, kMaxAxes = 64;
 constexpr std::uint64_t kMaxRows = std::numeric_limits<std::int32_t>::max();
 constexpr const char* kExportAgain = "Copy the file again, or export it again from CryoSPARC.";
 
@@ -122,6 +126,8 @@ class RecordArray::Loader {
   RecordField parse_field(const YAML::Node& entry) const {
     RecordField field{.name = entry[0].as<std::string>()};
     auto type = entry[1].as<std::string>();
+    if (std::max(field.name.size(), type.size()) > kMaxFieldName || (entry.size() > 2 && entry[2].size() > kMaxAxes))
+      fail("its header is damaged: the name, type or shape of field " + std::to_string(array_.fields_.size() + 1) + " is too long");
     field.big_endian = type.starts_with('>');
     type.erase(0, type.find_first_not_of("<>|="));
     if (type.empty()) fail("its field " + field.name + " has no type");
@@ -134,7 +140,9 @@ class RecordArray::Loader {
     };
     if (entry.size() > 2 && entry[2].IsScalar()) multiply(entry[2]);
     for (std::size_t axis = 0; entry.size() > 2 && axis < entry[2].size(); ++axis) multiply(entry[2][axis]);
-    if (!is_readable(field) || field.count * std::max<std::size_t>(1, field.item_bytes) > kMaxFieldBytes) {
+    // The file's length bounds neither the texts in the heap, nor a list of empty ones.
+    const std::size_t most_each = field.kind == 'O' || field.item_bytes == 0 ? kMaxHeapText : field.item_bytes;
+    if (!is_readable(field) || field.count * most_each > kMaxFieldBytes) {
       fail("its field " + field.name + " is of type " + type +
            ", which is unknown or larger than 1 MB a row");
     }
@@ -145,6 +153,7 @@ class RecordArray::Loader {
   std::uint64_t describe(const YAML::Node& fields, const YAML::Node& rows) {
     array_.rows_ = rows.as<std::uint64_t>();
     std::uint64_t row_bytes = 0;
+    if (fields.size() > kMaxFields) fail("has more than 10000 fields");
     for (const YAML::Node& entry : fields) {
       const RecordField& field = array_.fields_.emplace_back(parse_field(entry));
       row_bytes += field.count * field.item_bytes;
@@ -183,15 +192,30 @@ class RecordArray::Loader {
   void load_csdat() {
     const YAML::Node header = YAML::Load(take_header(4));
     check_fits_memory(array_.path_, describe(header["dtype"], header["length"]));
-    const auto compressed =
-        header["compressed_fields"].as<std::vector<std::string>>(std::vector<std::string>{});
+    std::set<std::string> compressed;
+    for (const YAML::Node& name : header["compressed_fields"]) {
+      if (name.Scalar().size() <= kMaxFieldName) compressed.insert(name.Scalar());
+    }
     if (array_.rows_ == 0) return;
     for (RecordField& field : array_.fields_) {
       field.offset = array_.bytes_.size();
       field.stride = field.count * field.item_bytes;
-      append_column(field, std::ranges::count(compressed, field.name) > 0);
+      append_column(field, compressed.contains(field.name));
     }
-    array_.heap_ = stream_.read(std::numeric_limits<std::size_t>::max());
+    array_.heap_ = stream_.read(heap_reach());
+  }
+
+  /// No text ends beyond this. A compressed file could go on for any length.
+  std::uint64_t heap_reach() const {
+    constexpr std::uint64_t kMostHeap = std::uint64_t{1} << 40U;
+    std::uint64_t last = 0;
+    for (const RecordField& field : array_.fields_) {
+      for (std::size_t i = 0; field.kind == 'O' && i < array_.rows_ * field.count; ++i)
+        last = std::max(last, array_.bits(field, i / field.count, i % field.count));
+    }
+    const std::uint64_t reach = std::min(std::min(last, kMostHeap) + kMaxHeapText, stream_.bytes_left().value_or(kMostHeap));
+    check_fits_memory(array_.path_, reach);
+    return reach;
   }
 
   void append_column(const RecordField& field, bool is_compressed) {
@@ -275,8 +299,8 @@ std::string RecordArray::text(const RecordField& field, std::size_t row, std::si
       return from_utf32(item_bytes(field, row, item), field.big_endian);
     case 'O': {
       const std::uint64_t start = bits(field, row, item), end = heap_.find('\0', start);
-      if (end != std::string::npos) return heap_.substr(start, end - start);
-      throw InputError(path_, "is truncated: the text of " + field.name + " lies past its end", kExportAgain);
+      if (end != std::string::npos && end - start < kMaxHeapText) return heap_.substr(start, end - start);
+      throw InputError(path_, "is truncated: the text of " + field.name + " lies past its end, or is longer than 64 kB", kExportAgain);
     }
     case 'f': {
       const double value = number(field, row, item);

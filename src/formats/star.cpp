@@ -12,6 +12,8 @@ namespace fs = std::filesystem;
 
 constexpr std::size_t kMaxLineBytes = std::size_t{16} << 20U;
 constexpr std::size_t kMaxColumns = 10000;
+// Even an empty column takes over a kilobyte. A model file of RELION's has four for each group.
+constexpr std::size_t kMaxBlocksAndLabels = 500'000;
 
 // Control characters count as blanks, which also disposes of CR, form feeds and DOS's end-of-file mark.
 bool is_blank(char c) {
@@ -123,7 +125,18 @@ class StarParser {
     return values_.size() <= 2 && values_[0].find('/') == std::string_view::npos;
   }
 
+  void count_heading() {
+    if (++headings_ > kMaxBlocksAndLabels)
+      fail("exceeds the limit of 500000 blocks and labels in a file", "Merge the blocks, or split the file.");
+  }
+
   void start_table(std::string name) {
+    constexpr std::size_t kLongestName = 4096;  // Each loop of the block holds a copy.
+    if (name.size() > kLongestName)
+      fail("names a block with more than 4096 characters", "Check that this is a STAR file.");
+    if (name.ends_with(',') || name.ends_with(';'))
+      fail("ends with a separator, as if a spreadsheet had saved it as CSV", "Save it as text with tabs.");
+    count_heading();
     Table table(std::move(name));
     table.source = path_;
     tables_.push_back(std::move(table));
@@ -148,6 +161,7 @@ class StarParser {
     }
     if (table.columns().size() == kMaxColumns)
       fail("exceeds the limit of 10000 labels", "Remove some columns.");
+    count_heading();
     table.is_list = state_ == State::kPairs;
     if (table.is_list) column.push_back(values_[1]);
     table.set(std::move(column));
@@ -170,7 +184,7 @@ class StarParser {
   fs::path path_;
   std::vector<Table> tables_;
   State state_ = State::kPairs;
-  std::size_t line_ = 0;
+  std::size_t line_ = 0, headings_ = 0;
   std::vector<std::string_view> values_;  // of the present line
   bool first_is_quoted_ = false;
 };

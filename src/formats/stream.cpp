@@ -35,6 +35,7 @@ namespace {
 using namespace std::string_view_literals;
 
 constexpr std::size_t kStreamPiece = std::size_t{1} << 18U;
+constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";  // in UTF-8
 
 // zlib, bzip2 and liblzma name their fields alike.
 template <class Stream, class Step>
@@ -176,7 +177,7 @@ std::size_t InputStream::read_stored(std::span<char> bytes) {
 
 bool InputStream::has_packed_bytes() {
   if (unused_.empty()) {
-    packed_.resize(kStreamPiece);
+    packed_.resize(std::min<std::uint64_t>(kStreamPiece, file_.size()));
     unused_ = std::span(packed_).first(read_stored(packed_));
   }
   return !unused_.empty();
@@ -212,7 +213,10 @@ std::size_t InputStream::read(std::span<char> bytes) {
 std::string InputStream::read(std::size_t count) {
   // In pieces, so that a count from a damaged header allocates no more than the file holds.
   std::string bytes;
-  bytes.reserve(std::min<std::uint64_t>(count, bytes_left().value_or(0)));
+  if (const std::optional<std::uint64_t> left = bytes_left()) {
+    count = std::min<std::uint64_t>(count, *left);
+    bytes.reserve(count);
+  }
   while (bytes.size() < count) {
     const std::size_t start = bytes.size(), wanted = std::min(count - start, kStreamPiece);
     bytes.resize(start + wanted);
@@ -224,8 +228,8 @@ std::string InputStream::read(std::size_t count) {
 
 void TextStream::detect_encoding(std::string_view& piece) {
   encoding_ = Encoding::kBytes;
-  if (piece.starts_with("\xef\xbb\xbf")) {
-    piece.remove_prefix(3);
+  if (piece.starts_with(kByteOrderMark)) {
+    piece.remove_prefix(kByteOrderMark.size());
   } else if (piece.starts_with("\xff\xfe") || piece.starts_with("\xfe\xff")) {
     encoding_ = piece[0] == '\xff' ? Encoding::kUtf16Little : Encoding::kUtf16Big;
     piece.remove_prefix(2);
@@ -248,7 +252,7 @@ void TextStream::append_utf16(std::string_view piece, std::string& text) {
 }
 
 bool TextStream::read_more(std::string& text) {
-  piece_.resize(kStreamPiece);
+  piece_.resize(std::min<std::uint64_t>(kStreamPiece, stream_.bytes_left().value_or(kStreamPiece)));
   std::string_view piece(piece_.data(), stream_.read(piece_));
   if (piece.empty()) return false;
   if (encoding_ == Encoding::kUnknown) detect_encoding(piece);
@@ -275,9 +279,13 @@ std::string read_text(const std::filesystem::path& path, std::size_t max_bytes) 
                        "Check that this is the file you meant.");
     }
   }
+  // Files joined with cat keep their byte-order marks, and Windows' copy ends them with Ctrl-Z.
+  if (text.ends_with('\x1a')) text.pop_back();
   std::size_t kept = 0;
   for (std::size_t i = 0; i < text.size(); ++i) {
-    if (text[i] != '\r') {
+    if (std::string_view(text).substr(i).starts_with(kByteOrderMark)) {
+      i += kByteOrderMark.size() - 1;
+    } else if (text[i] != '\r') {
       text[kept++] = text[i];
     } else if (text[i + 1] != '\n') {
       text[kept++] = '\n';

@@ -27,7 +27,10 @@ class TiffHandle {
     const std::unique_ptr<TIFFOpenOptions, decltype(&TIFFOpenOptionsFree)> options(TIFFOpenOptionsAlloc(),
                                                                                    TIFFOpenOptionsFree);
     constexpr tmsize_t kMaxAllocation = tmsize_t{1} << 31U;
-    TIFFOpenOptionsSetMaxSingleMemAlloc(options.get(), kMaxAllocation);
+    // What a directory needs follows the file's length; the rest is for a codec's tables and rows.
+    constexpr tmsize_t kForCodecs = tmsize_t{64} << 20U;
+    TIFFOpenOptionsSetMaxSingleMemAlloc(
+        options.get(), std::min(kMaxAllocation, kForCodecs + 8 * static_cast<tmsize_t>(file.size())));
     TIFFOpenOptionsSetErrorHandlerExtR(options.get(), keep_message, this);
     TIFFOpenOptionsSetWarningHandlerExtR(
         options.get(), [](TIFF*, void*, const char*, const char*, va_list) { return 1; }, nullptr);
@@ -147,6 +150,7 @@ void read_strips(const TiffHandle& handle, const InputFile& file, std::size_t in
 /// Keeps a damaged size from being allocated. A code of LZW stands for 4,096 bytes at most.
 void check_strips_can_fill(const InputFile& file, std::size_t index, const TiffPage& page) {
   constexpr std::uint64_t kMostLzw = 4096 * 8 / 9, kMostDeflate = 1032;
+  constexpr std::uint64_t kMostOther = 1U << 15U;  // zstd's, which packs a blank image tightest
   std::uint64_t most = 0;
   for (const TiffPage::Strip& strip : page.strips) most += strip.bytes;
   if (page.compression == COMPRESSION_LZW) {
@@ -154,7 +158,8 @@ void check_strips_can_fill(const InputFile& file, std::size_t index, const TiffP
   } else if (is_deflate(page.compression)) {
     most *= kMostDeflate;
   } else if (page.compression != COMPRESSION_NONE) {
-    return;
+    if (TIFFIsCODECConfigured(static_cast<std::uint16_t>(page.compression)) == 0) return;
+    most *= kMostOther;
   }
   if (page.is_tiled || most >= page.shape.size() * page.bits / 8) return;
   throw InputError(file.path(),
@@ -221,6 +226,13 @@ TiffPage read_page(const TiffHandle& handle, const InputFile& file, std::size_t 
   return page;
 }
 
+/// About the least room that its lists and texts take in a file.
+std::uint64_t directory_bytes(const TiffPage& page) {
+  std::uint64_t bytes = page.description.size() + page.strips.size() + page.numbers.size();
+  for (const auto& entry : page.texts) bytes += 1 + entry.second.size();
+  return bytes;
+}
+
 int rows_in_strip(const TiffPage& page, std::size_t strip) {
   return std::min(page.rows_per_strip, page.shape.ny - static_cast<int>(strip) * page.rows_per_strip);
 }
@@ -246,8 +258,13 @@ void check_image_sides(const fs::path& path, std::uint64_t nx, std::uint64_t ny)
 TiffFile::TiffFile(const fs::path& path) : file_(path) {
   constexpr std::size_t kMaxPages = 100'000;
   const TiffHandle handle(file_, "rmc");  // never mapped, and with the strips as they are stored
-  while (true) {
+  // Directories may share a text or a list, but each page holds its own copy.
+  constexpr std::uint64_t kMostShared = std::uint64_t{16} << 20U;
+  for (std::uint64_t held = 0;;) {
     pages_.push_back(read_page(handle, file_, pages_.size()));
+    held += directory_bytes(pages_.back());
+    if (held > file_.size() + kMostShared)
+      throw InputError(path, "is damaged: its directories list far more than it holds", kCopyAgain);
     if (!has_whole_link(handle.get(), file_))
       throw InputError(path, "is truncated after image " + std::to_string(pages_.size()), kCopyAgain);
     if (TIFFLastDirectory(handle.get()) != 0) return;

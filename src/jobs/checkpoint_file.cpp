@@ -60,16 +60,20 @@ class Reader : public Archive {
       : file_(path), end_(file_.size() - std::min(file_.size(), sizeof(Checksum))) {}
 
   void transfer_bytes(std::span<std::byte> bytes) override {
-    if (bytes.size() > end_ - offset_)
-      refuse(file_.path(), "is cut short, or was made by another build of Frazil");
+    expect(bytes.size(), 1);
     file_.read(offset_, bytes);
     offset_ += bytes.size();
+  }
+
+  void expect(std::uint64_t count, std::uint64_t bytes_each) override {
+    if (bytes_each > 0 && count > (end_ - offset_) / bytes_each)
+      refuse(file_.path(), "is cut short, or was made by another build of Frazil");
   }
 
   bool at_end() const { return offset_ == end_; }
 
   bool is_intact() const {
-    std::vector<std::byte> buffer(kPieceBytes);
+    std::vector<std::byte> buffer(std::min(kPieceBytes, end_));
     Checksum checksum = 0, stored = 0;
     for (std::uint64_t start = 0; start < end_; start += kPieceBytes) {
       const auto piece = std::span(buffer).first(std::min(kPieceBytes, end_ - start));
@@ -114,7 +118,7 @@ void read_checkpoint(const fs::path& file, const Identity& identity, const Check
     refuse(file, "has format version " + std::to_string(version) + ", not " + std::to_string(kVersion),
            "Continue with the version of Frazil that made it. ");
   }
-  // A pass of its own, since a damaged length would otherwise be allocated.
+  // A pass of its own, so that no damaged value reaches the state.
   if (!reader.is_intact()) refuse(file, "is damaged: its checksum does not match");
 
   Words words;

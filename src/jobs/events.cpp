@@ -5,6 +5,7 @@
 #include "jobs/json.hpp"
 #include "jobs/report/scale.hpp"
 #include "jobs/text.hpp"
+#include "jobs/json_reader.hpp"
 
 namespace frazil {
 
@@ -112,7 +113,7 @@ std::string plot_event(const HeatMap& heat_map) {
 
 std::optional<Event> parse_event(std::string_view line) {
   try {
-    return event_from(Json::parse(line));
+    return event_from(parse_json(line));
   } catch (const Json::exception&) {
     return std::nullopt;
   }

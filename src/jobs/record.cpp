@@ -7,6 +7,7 @@
 #include "formats/file.hpp"
 #include "jobs/json.hpp"
 #include "jobs/text.hpp"
+#include "jobs/json_reader.hpp"
 
 namespace frazil {
 
@@ -127,7 +128,7 @@ std::optional<JobRecord> read_record(const fs::path& folder) {
   if (std::error_code error; !fs::exists(file, error)) return std::nullopt;
   const std::string remedy = "Name the files in its folder directly, or run that job again with --overwrite.";
   try {
-    const Json json = Json::parse(InputFile(file).head(kLargestRecord));
+    const Json json = parse_json(InputFile(file).head(kLargestRecord));
     if (const int version = json.at("format_version"); version > kJobFormatVersion) {
       throw InputError(file, "has format version " + std::to_string(version) + ", from a newer Frazil",
                        "Upgrade Frazil.");

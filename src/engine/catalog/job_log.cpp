@@ -8,6 +8,7 @@
 #include "formats/file.hpp"
 #include "host/system_files.hpp"
 #include "jobs/json.hpp"
+#include "jobs/json_reader.hpp"
 
 namespace frazil {
 namespace {
@@ -30,6 +31,15 @@ std::vector<std::string> whole_lines(const fs::path& file, std::uint64_t& offset
   }
 }
 
+/// Nothing if the line is damaged.
+std::optional<std::string> time_of_event(const std::string& line) {
+  try {
+    return parse_json(line).at("time").get<std::string>();
+  } catch (const Json::exception&) {
+    return std::nullopt;
+  }
+}
+
 }  // namespace
 
 std::vector<std::string> JobLog::read_more() {
@@ -49,9 +59,7 @@ std::vector<std::string> JobLog::read_more() {
     if (verdict->tries_again) add_note(verdict->time, verdict_text(*verdict));
   }
   for (std::string& line : whole_lines(folder_ / kEventsFile, offset_, kMostBytes)) {
-    const Json json = Json::parse(line, nullptr, false);
-    if (json.is_object() && json.contains("time") && json["time"].is_string())
-      timed.emplace_back(json["time"], std::move(line));
+    if (std::optional<std::string> time = time_of_event(line)) timed.emplace_back(std::move(*time), std::move(line));
   }
   std::ranges::stable_sort(timed, {}, [](const auto& line) -> const std::string& { return line.first; });
   std::vector<std::string> lines;

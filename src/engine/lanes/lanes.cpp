@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <limits>
 
 #include "core/error.hpp"
 #include "core/table.hpp"
@@ -163,7 +164,7 @@ std::optional<double> slurm_seconds(const std::string& text) {
     if (!count) return std::nullopt;
     seconds += static_cast<double>(*count) * kUnits.at(unit++);
   }
-  return seconds;
+  return seconds <= std::numeric_limits<int>::max() ? std::optional(seconds) : std::nullopt;
 }
 
 void check_node_name(const std::string& name) {

@@ -12,6 +12,7 @@
 #include "jobs/estimates.hpp"
 #include "jobs/json.hpp"
 #include "jobs/text.hpp"
+#include "jobs/json_reader.hpp"
 
 namespace frazil {
 
@@ -28,7 +29,7 @@ template <class T>
 std::optional<T> read_answer_line(const std::string& output) {
   const std::vector<std::string> lines = split_at(output, "\n");
   try {
-    return lines.empty() ? std::nullopt : std::optional(Json::parse(lines.back()).get<T>());
+    return lines.empty() ? std::nullopt : std::optional(parse_json(lines.back()).get<T>());
   } catch (const Json::exception&) {
     return std::nullopt;
   }

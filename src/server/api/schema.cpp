@@ -9,6 +9,7 @@
 #include "host/system_files.hpp"
 #include "jobs/parameter.hpp"
 #include "jobs/text.hpp"
+#include "jobs/json_reader.hpp"
 
 namespace frazil::server {
 namespace {
@@ -173,20 +174,10 @@ void check_value(const Json& value, const Json& schema, const Json& schemas, con
 }
 
 Json parse_body(const std::string& text) {
-  // Fields keep their order, so each new one is compared with all before it.
-  constexpr int kDeepest = 16, kMostFields = 1000;
-  int depth = 0, fields = 0;
-  bool is_quoted = false;
-  for (std::size_t i = 0; i < text.size(); ++i) {
-    const char c = text[i];
-    if (c == '\\') ++i;
-    if (c == '"') is_quoted = !is_quoted;
-    if (is_quoted) continue;
-    depth += int{c == '[' || c == '{'} - int{c == ']' || c == '}'};
-    fields += int{c == ':'};
-    if (depth > kDeepest) throw InputError("the body", "is nested more than 16 deep", "Send less.");
-    if (fields > kMostFields) throw InputError("the body", "has more than 1,000 fields", "Send less.");
-  }
+  constexpr std::size_t kDeepest = 16, kMostFields = 1000;
+  const JsonExtent extent = measure_json(text);
+  if (extent.depth > kDeepest) throw InputError("the body", "is nested more than 16 deep", "Send less.");
+  if (extent.fields > kMostFields) throw InputError("the body", "has more than 1,000 fields", "Send less.");
   try {
     return Json::parse(text);
   } catch (const Json::exception& error) {
