@@ -19,7 +19,7 @@ OPTIONS += -DFRAZIL_CUDA11=$(CUDA11) -DFRAZIL_NVCC11='$(NVCC11)' -DFRAZIL_NVCC11
 BUNDLE = --log-level=WARNING -DBUILD=build/release -DTOOLCHAIN=.toolchain/env
 SOURCES = $(shell find src tests bench -name '*.cpp' -o -name '*.hpp' -o -name '*.cu' -o -name '*.cuh')
 
-.PHONY: all toolchain configure install package demo test test-full gpu-check bench docs format lint clean
+.PHONY: all toolchain configure install package demo test test-full fuzz gpu-check bench docs format lint clean
 .NOTPARALLEL:
 
 all: configure
@@ -57,6 +57,11 @@ test-full: all
 	@cmake --preset thread $(OPTIONS) -DCMAKE_COMPILE_WARNING_AS_ERROR=$(WERROR) >/dev/null
 	@cmake --build --preset thread -j $(JOBS)
 	@ctest --test-dir build/thread --tests-regex '^(compute|methods)$$' --output-on-failure --no-tests=error
+
+fuzz: toolchain
+	@cmake --preset fuzz --log-level=WARNING >/dev/null
+	@cmake --build --preset fuzz -j $(JOBS)
+	@python scripts/fuzz.py $(ARGS)
 
 # The GPU is another machine's, so a list that was exported for quick builds must not apply.
 gpu-check: FRAZIL_CUDA_ARCHITECTURES =

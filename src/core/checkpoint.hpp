@@ -20,7 +20,8 @@ class Archive {
 
   /// Writes the bytes or fills them.
   virtual void transfer_bytes(std::span<std::byte> bytes) = 0;
-  /// Comes before room is made for `count` items of at least `bytes_each`. A reader throws unless it has them.
+  /// Comes before room is made for `count` items of at least `bytes_each`. A reader throws unless it has
+  /// them.
   virtual void expect(std::uint64_t /*count*/, std::uint64_t /*bytes_each*/) {}
 
   template <class... T>

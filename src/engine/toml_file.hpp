@@ -39,7 +39,7 @@ struct TomlNode {
   int integer(int least, int most) const;
 };
 
-/// Of at most 16 MB, in UTF-8.
+/// Of at most 16 MB.
 TomlNode read_toml(const std::filesystem::path& file);
 
 /// Throws unless it is the one that this release knows.

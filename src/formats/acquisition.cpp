@@ -1,10 +1,10 @@
 #include "formats/acquisition.hpp"
 
 #include <algorithm>
+#include <array>
+#include <climits>
 #include <pugixml.hpp>
 #include <sstream>
-#include <climits>
-#include <array>
 
 #include "core/error.hpp"
 #include "core/progress.hpp"
@@ -95,10 +95,12 @@ void check_serialem_value(const fs::path& path, const std::string& key, const st
   constexpr std::array kNumbers{"PixelSpacing", "Voltage", "ExposureDose", "ImageShift"};
   constexpr std::array kFiles{"SubFramePath", "GainReference", "DefectFile"};
   if (std::ranges::count(kNumbers, key) > 0 && value.find(',') != std::string::npos)
-    throw InputError(path, key + " is \"" + value.substr(0, 40) + "\", with a comma", "Write decimals with a point.");
+    throw InputError(path, key + " is \"" + value.substr(0, 40) + "\", with a comma",
+                     "Write decimals with a point.");
   // Each section holds a copy of the names that stand before the first.
   if (std::ranges::count(kFiles, key) > 0 && value.size() - (value.find_last_of("/\\") + 1) > NAME_MAX)
-    throw InputError(path, key + " is too long for a file's name", "Give the file that SerialEM wrote for the exposure.");
+    throw InputError(path, key + " is too long for a file's name",
+                     "Give the file that SerialEM wrote for the exposure.");
 }
 
 void set_serialem_value(Acquisition& found, const std::string& key, const std::string& value) {

@@ -3,10 +3,10 @@
 #include <yaml-cpp/yaml.h>
 
 #include <algorithm>
+#include <climits>
 #include <numeric>
 #include <sstream>
 #include <utility>
-#include <climits>
 
 #include "core/error.hpp"
 #include "core/table.hpp"
@@ -112,7 +112,8 @@ CsGroup read_cs_group(const fs::path& path) {
                                entry.second["num_items"].as<std::uint64_t>(0)});
       const CsResult& last = group.results.back();
       if (group.results.size() > kMaxResults || last.prefix.size() + last.metafile.size() > kLongestName)
-        throw InputError(path, "has more than 10000 results, or a name that is too long for a file", kGiveGroup);
+        throw InputError(path, "has more than 10000 results, or a name that is too long for a file",
+                         kGiveGroup);
     }
   } catch (const YAML::Exception& error) {
     throw InputError(path, "is no sound result group: " + std::string(error.what()), kGiveGroup);

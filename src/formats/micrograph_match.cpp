@@ -28,7 +28,8 @@ constexpr std::array<std::string_view, 23> kSuffixes = {
     "_rigid",    "_doseweighted", "_extract",   "_boxes",     "_coordinates"};
 
 std::string plain_name(const fs::path& path) {
-  return without_known_extension(path).filename();
+  const std::string name = without_known_extension(path).filename();
+  return name.substr(name.rfind('\\') + 1);  // Programs on Windows part its folders so.
 }
 
 std::string bare_name(const fs::path& path) {

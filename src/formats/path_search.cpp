@@ -1,8 +1,8 @@
 #include "formats/path_search.hpp"
 
 #include <algorithm>
-#include <system_error>
 #include <climits>
+#include <system_error>
 
 #include "core/progress.hpp"
 #include "formats/fence.hpp"

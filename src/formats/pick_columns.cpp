@@ -8,10 +8,10 @@
 #include <vector>
 
 #include "core/error.hpp"
+#include "core/letter_case.hpp"
 #include "core/progress.hpp"
 #include "formats/pick_files.hpp"
 #include "formats/stream.hpp"
-#include "core/letter_case.hpp"
 
 namespace frazil {
 namespace {
@@ -20,7 +20,7 @@ namespace fs = std::filesystem;
 using Cells = std::vector<std::string_view>;
 
 constexpr std::size_t kMaxBytes = std::size_t{2} << 30U;
-constexpr std::size_t kMaxCells = 10'000;  // of a line; any more are ignored
+constexpr std::size_t kMaxCells = 10'000;   // of a line; any more are ignored
 constexpr std::size_t kLinesSearched = 20;  // for a heading
 constexpr const char* kRemedy =
     "Give x and y on each line, under a heading such as `micrograph,x,y,score` if there are other columns.";
@@ -217,11 +217,15 @@ class ColumnReader {
 
   /// Spreadsheets sum their columns in a last row.
   std::string_view micrograph() const {
-    constexpr std::array<std::string_view, 6> kSummaries{"total", "totals", "grand total", "sum", "average", "mean"};
+    constexpr std::array<std::string_view, 6> kSummaries{"total", "totals",  "grand total",
+                                                         "sum",   "average", "mean"};
     const std::string_view name = cell(kName);
     if (name.empty()) fail("names no micrograph");
     if (std::ranges::count(kSummaries, lower_case(std::string(trimmed(name, ":")))) > 0)
-      throw InputError(path_, "line " + std::to_string(line_) + " is a spreadsheet's \"" + std::string(name) + "\", and no pick", "Remove that row.");
+      throw InputError(
+          path_,
+          "line " + std::to_string(line_) + " is a spreadsheet's \"" + std::string(name) + "\", and no pick",
+          "Remove that row.");
     return name;
   }
 

@@ -7,8 +7,8 @@
 #include <bit>
 #include <cstring>
 #include <limits>
-#include <utility>
 #include <set>
+#include <utility>
 
 #include "core/error.hpp"
 #include "core/table.hpp"
@@ -126,8 +126,10 @@ class RecordArray::Loader {
   RecordField parse_field(const YAML::Node& entry) const {
     RecordField field{.name = entry[0].as<std::string>()};
     auto type = entry[1].as<std::string>();
-    if (std::max(field.name.size(), type.size()) > kMaxFieldName || (entry.size() > 2 && entry[2].size() > kMaxAxes))
-      fail("its header is damaged: the name, type or shape of field " + std::to_string(array_.fields_.size() + 1) + " is too long");
+    if (std::max(field.name.size(), type.size()) > kMaxFieldName ||
+        (entry.size() > 2 && entry[2].size() > kMaxAxes))
+      fail("its header is damaged: the name, type or shape of field " +
+           std::to_string(array_.fields_.size() + 1) + " is too long");
     field.big_endian = type.starts_with('>');
     type.erase(0, type.find_first_not_of("<>|="));
     if (type.empty()) fail("its field " + field.name + " has no type");
@@ -141,7 +143,8 @@ class RecordArray::Loader {
     if (entry.size() > 2 && entry[2].IsScalar()) multiply(entry[2]);
     for (std::size_t axis = 0; entry.size() > 2 && axis < entry[2].size(); ++axis) multiply(entry[2][axis]);
     // The file's length bounds neither the texts in the heap, nor a list of empty ones.
-    const std::size_t most_each = field.kind == 'O' || field.item_bytes == 0 ? kMaxHeapText : field.item_bytes;
+    const std::size_t most_each =
+        field.kind == 'O' || field.item_bytes == 0 ? kMaxHeapText : field.item_bytes;
     if (!is_readable(field) || field.count * most_each > kMaxFieldBytes) {
       fail("its field " + field.name + " is of type " + type +
            ", which is unknown or larger than 1 MB a row");
@@ -213,7 +216,8 @@ class RecordArray::Loader {
       for (std::size_t i = 0; field.kind == 'O' && i < array_.rows_ * field.count; ++i)
         last = std::max(last, array_.bits(field, i / field.count, i % field.count));
     }
-    const std::uint64_t reach = std::min(std::min(last, kMostHeap) + kMaxHeapText, stream_.bytes_left().value_or(kMostHeap));
+    const std::uint64_t reach =
+        std::min(std::min(last, kMostHeap) + kMaxHeapText, stream_.bytes_left().value_or(kMostHeap));
     check_fits_memory(array_.path_, reach);
     return reach;
   }
@@ -300,7 +304,9 @@ std::string RecordArray::text(const RecordField& field, std::size_t row, std::si
     case 'O': {
       const std::uint64_t start = bits(field, row, item), end = heap_.find('\0', start);
       if (end != std::string::npos && end - start < kMaxHeapText) return heap_.substr(start, end - start);
-      throw InputError(path_, "is truncated: the text of " + field.name + " lies past its end, or is longer than 64 kB", kExportAgain);
+      throw InputError(
+          path_, "is truncated: the text of " + field.name + " lies past its end, or is longer than 64 kB",
+          kExportAgain);
     }
     case 'f': {
       const double value = number(field, row, item);

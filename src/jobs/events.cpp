@@ -3,9 +3,9 @@
 #include <array>
 
 #include "jobs/json.hpp"
+#include "jobs/json_reader.hpp"
 #include "jobs/report/scale.hpp"
 #include "jobs/text.hpp"
-#include "jobs/json_reader.hpp"
 
 namespace frazil {
 

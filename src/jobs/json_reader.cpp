@@ -32,7 +32,8 @@ JsonExtent measure_json(std::string_view text) {
 
 nlohmann::ordered_json parse_json(std::string_view text) {
   const JsonExtent extent = measure_json(text);
-  if (extent.depth <= kDeepestJson && extent.widest <= kWidestJson) return nlohmann::ordered_json::parse(text);
+  if (extent.depth <= kDeepestJson && extent.widest <= kWidestJson)
+    return nlohmann::ordered_json::parse(text);
   constexpr int kOtherError = 500;
   throw nlohmann::ordered_json::other_error::create(
       kOtherError,

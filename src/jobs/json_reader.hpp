@@ -1,5 +1,5 @@
-// JSON from files and other programs. The library copies nested values by recursion, and compares each field of
-// an object with all before it, so text must be measured before it is parsed.
+// JSON from files and other programs. The library copies nested values by recursion, and compares each field
+// of an object with all before it, so text must be measured before it is parsed.
 #pragma once
 
 #include <cstddef>

@@ -6,8 +6,8 @@
 #include "core/error.hpp"
 #include "formats/file.hpp"
 #include "jobs/json.hpp"
-#include "jobs/text.hpp"
 #include "jobs/json_reader.hpp"
+#include "jobs/text.hpp"
 
 namespace frazil {
 

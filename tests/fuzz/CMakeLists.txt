@@ -24,7 +24,8 @@ set(parsers
     engine/catalog/job_log engine/lanes/direct_driver engine/lanes/driver engine/lanes/lanes engine/lanes/script_driver
     engine/lanes/slurm_driver engine/live/records engine/notes engine/queue/attempt engine/queue/helpers
     engine/queue/instance engine/queue/order engine/queue/verdict engine/stored engine/toml_file engine/workflow_file
-    host/descriptor host/doctor/disk host/doctor/kernel_log host/errands host/machine host/process host/system_files
+    host/descriptor host/doctor/disk host/doctor/kernel_log host/errands host/gpu/request host/gpu/system host/machine
+    host/process host/system_files
     jobs/checkpoint_file jobs/events jobs/expression/expression jobs/expression/parser jobs/expression/tokens
     jobs/identity jobs/job_type jobs/json_reader jobs/parameter jobs/record jobs/request jobs/source jobs/stop
     jobs/text jobs/value

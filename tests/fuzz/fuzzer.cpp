@@ -10,7 +10,8 @@
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   // libFuzzer's own limit is on the wall's clock, so it must be lax enough for a busy machine.
   constexpr std::clock_t kMostTime = 5 * CLOCKS_PER_SEC;
-  static const frazil::fuzz::Target& target = frazil::fuzz::find_target(frazil::variable("FRAZIL_FUZZ_TARGET"));
+  static const frazil::fuzz::Target& target =
+      frazil::fuzz::find_target(frazil::variable("FRAZIL_FUZZ_TARGET"));
   static frazil::fuzz::Sample sample;
   sample.assign({data, data + size});
   const std::clock_t start = std::clock();

@@ -9,8 +9,8 @@
 
 namespace frazil::fuzz {
 
-/// Whether an image is small enough to decode many times a second. A reader that believes in more pixels than any
-/// codec could pack into these bytes fails here.
+/// Whether an image is small enough to decode many times a second. A reader that believes in more pixels than
+/// any codec could pack into these bytes fails here.
 inline bool is_quick(const Sample& sample, Shape frame) {
   constexpr std::size_t kMostForEachByte = 1U << 18U, kQuick = 1U << 18U;
   const std::size_t pixels = Shape{frame.nx, frame.ny, 1}.size();

@@ -46,7 +46,8 @@ void Sample::seal() {
 fs::path Sample::file(const std::string& name) {
   // In place, so that every name is linked only once.
   if (!std::exchange(is_written_, true)) {
-    const FileHandle content(open((folder_ / kContent).c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600));
+    const FileHandle content(
+        open((folder_ / kContent).c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600));
     require(write(content.get(), bytes_.data(), bytes_.size()) == std::ssize(bytes_), "room in TMPDIR");
   }
   fs::path path = folder_ / name;
@@ -70,7 +71,8 @@ bool Sample::attempt(const std::function<void()>& parser) {
 const Target& find_target(std::string_view name) {
   const auto found = std::ranges::find(targets(), name, &Target::name);
   if (found != targets().end()) return *found;
-  throw InputError(std::string(name), "is no fuzz target", "Name a file of tests/fuzz/targets, less its .cpp.");
+  throw InputError(std::string(name), "is no fuzz target",
+                   "Name a file of tests/fuzz/targets, less its .cpp.");
 }
 
 }  // namespace frazil::fuzz

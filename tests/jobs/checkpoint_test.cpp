@@ -1,6 +1,7 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <array>
 #include <numeric>
 #include <string>
 #include <vector>
@@ -51,6 +52,16 @@ TEST_F(Checkpoint, OfAnotherRunIsRefusedByName) {
   EXPECT_TRUE(fails_with("--diameter was 180 and is now 200",
                          [&] { read_checkpoint(file(), {{"--diameter", "200"}}, loaded.transfer()); }));
   EXPECT_EQ(loaded.iteration, 0);
+}
+
+TEST_F(Checkpoint, SizesBeyondItsLengthAreRefusedBeforeAllocating) {
+  // What another layout would take for the length of a list, and for a map's shape.
+  std::array<int, 6> words{1 << 30, 1 << 30, 16};
+  write_checkpoint(file(), identity, [&](Archive& archive) { archive(words); });
+  const auto list = [&](Archive& archive) { archive(loaded.spectra); };
+  const auto map = [&](Archive& archive) { archive(loaded.map); };
+  EXPECT_TRUE(fails_with("another build", [&] { read_checkpoint(file(), identity, list); }));
+  EXPECT_TRUE(fails_with("another build", [&] { read_checkpoint(file(), identity, map); }));
 }
 
 TEST_F(Checkpoint, OfAnotherLayoutIsRefused) {

@@ -47,7 +47,12 @@ def save_csdat(file, fields):
                 heap += text + b"\0"
         dtype.append([name, kind, values.shape[1:]] if values.ndim > 1 else [name, kind])
         columns.append(lz4_literals(raw) if name in compressed else raw)
-    header = {"length": COUNT, "dtype": dtype, "compression": "lz4", "compressed_fields": compressed}
+    header = {
+        "length": len(fields["uid"]),
+        "dtype": dtype,
+        "compression": "lz4",
+        "compressed_fields": compressed,
+    }
     parts = [json.dumps(header).encode(), *columns]
     file.write_bytes(b"\x95CSDAT" + b"".join(struct.pack("<I", len(part)) + part for part in parts) + heap)
     return file

@@ -59,7 +59,8 @@ std::vector<std::string> JobLog::read_more() {
     if (verdict->tries_again) add_note(verdict->time, verdict_text(*verdict));
   }
   for (std::string& line : whole_lines(folder_ / kEventsFile, offset_, kMostBytes)) {
-    if (std::optional<std::string> time = time_of_event(line)) timed.emplace_back(std::move(*time), std::move(line));
+    if (std::optional<std::string> time = time_of_event(line))
+      timed.emplace_back(std::move(*time), std::move(line));
   }
   std::ranges::stable_sort(timed, {}, [](const auto& line) -> const std::string& { return line.first; });
   std::vector<std::string> lines;

@@ -11,8 +11,8 @@
 #include "host/system_files.hpp"
 #include "jobs/estimates.hpp"
 #include "jobs/json.hpp"
-#include "jobs/text.hpp"
 #include "jobs/json_reader.hpp"
+#include "jobs/text.hpp"
 
 namespace frazil {
 

@@ -7,9 +7,9 @@
 #include "core/format.hpp"
 #include "core/table.hpp"
 #include "host/system_files.hpp"
+#include "jobs/json_reader.hpp"
 #include "jobs/parameter.hpp"
 #include "jobs/text.hpp"
-#include "jobs/json_reader.hpp"
 
 namespace frazil::server {
 namespace {

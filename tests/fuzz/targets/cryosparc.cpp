@@ -1,8 +1,8 @@
 // CryoSPARC's .cs, as NumPy and as CSDAT, and its .csg.
-#include "fuzz/target.hpp"
 #include "formats/cryosparc_exposures.hpp"
 #include "formats/cs_dataset.hpp"
 #include "formats/particle_columns.hpp"
+#include "fuzz/target.hpp"
 
 namespace frazil::fuzz {
 namespace {

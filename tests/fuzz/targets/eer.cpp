@@ -1,7 +1,7 @@
 // EER's electrons and metadata, and DM4.
-#include "fuzz/target.hpp"
 #include "formats/description.hpp"
 #include "fuzz/images.hpp"
+#include "fuzz/target.hpp"
 
 namespace frazil::fuzz {
 namespace {

@@ -1,7 +1,7 @@
 // What other programs say: HTTP requests, Slurm's and other lanes' answers, and the kernel's log and mounts.
-#include "fuzz/target.hpp"
 #include "engine/lanes/driver.hpp"
 #include "engine/queue/helpers.hpp"
+#include "fuzz/target.hpp"
 #include "host/doctor/disk.hpp"
 #include "host/doctor/kernel_log.hpp"
 #include "host/system_files.hpp"
@@ -12,11 +12,13 @@
 namespace frazil::fuzz {
 namespace {
 
-/// Boost.Beast parses the head, so here its lines stand for the target and the headers that Frazil takes apart.
+/// Boost.Beast parses the head, so here its lines stand for the target and the headers that Frazil takes
+/// apart.
 void read_head(Sample& sample) {
   std::vector<std::string> lines = split_at(sample.bytes(), "\n");
   lines.resize(4);
-  const server::Request request{.target = lines[0], .headers = {{"host", lines[1]}, {"origin", lines[2]}, {"cookie", lines[3]}}};
+  const server::Request request{.target = lines[0],
+                                .headers = {{"host", lines[1]}, {"origin", lines[2]}, {"cookie", lines[3]}}};
   sample.attempt([&] { server::query_of(request); });
   server::cookie_of(request, "session");
   sample.attempt([&] {
@@ -32,7 +34,8 @@ void read_body(Sample& sample) {
   if (!sample.attempt([&] { body = server::parse_body(sample.bytes()); })) return;
   const server::Declaration& api = server::declaration();
   for (const server::Route& route : api.routes) {
-    if (!route.body.is_null()) sample.attempt([&] { server::check_value(body, route.body, api.schemas, "the body"); });
+    if (!route.body.is_null())
+      sample.attempt([&] { server::check_value(body, route.body, api.schemas, "the body"); });
   }
 }
 

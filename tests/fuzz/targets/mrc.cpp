@@ -1,10 +1,10 @@
 // MRC as a map, a stack, a movie and a gain, and the compressed streams beneath.
-#include "fuzz/target.hpp"
-#include "formats/camera_image.hpp"
 #include "formats/mrc.hpp"
+#include "formats/camera_image.hpp"
 #include "formats/mrc_header.hpp"
 #include "formats/stream.hpp"
 #include "fuzz/images.hpp"
+#include "fuzz/target.hpp"
 
 namespace frazil::fuzz {
 namespace {

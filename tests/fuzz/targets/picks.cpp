@@ -1,8 +1,8 @@
 // Picks as lines of text, atomic models, and the telling of one kind of file from another.
-#include "fuzz/target.hpp"
 #include "formats/description.hpp"
 #include "formats/model.hpp"
 #include "formats/pick_files.hpp"
+#include "fuzz/target.hpp"
 
 namespace frazil::fuzz {
 namespace {

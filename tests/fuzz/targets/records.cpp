@@ -1,8 +1,8 @@
 // What microscopes and archives record as text: .mdoc, EPU's XML, lists of defects and FSC XML.
-#include "fuzz/target.hpp"
 #include "formats/acquisition.hpp"
 #include "formats/defects.hpp"
 #include "formats/fsc_xml.hpp"
+#include "fuzz/target.hpp"
 
 namespace frazil::fuzz {
 namespace {

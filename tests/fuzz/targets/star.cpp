@@ -1,11 +1,11 @@
 // STAR, and the tables on top of it: particles, movies, micrographs, picks, .cbox and motion.
-#include "fuzz/target.hpp"
+#include "formats/star.hpp"
 #include "formats/exposure_table.hpp"
 #include "formats/image_names.hpp"
 #include "formats/motion_file.hpp"
 #include "formats/particle_columns.hpp"
 #include "formats/pick_files.hpp"
-#include "formats/star.hpp"
+#include "fuzz/target.hpp"
 
 namespace frazil::fuzz {
 namespace {

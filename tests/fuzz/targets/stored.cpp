@@ -1,5 +1,4 @@
 // What Frazil keeps for itself: checkpoints, pickers, and the JSON of jobs, queues, sessions and accounts.
-#include "fuzz/target.hpp"
 #include "engine/catalog/job_log.hpp"
 #include "engine/live/records.hpp"
 #include "engine/notes.hpp"
@@ -7,7 +6,9 @@
 #include "engine/queue/instance.hpp"
 #include "engine/queue/order.hpp"
 #include "formats/picker_file.hpp"
+#include "fuzz/target.hpp"
 #include "jobs/checkpoint_file.hpp"
+#include "jobs/growth.hpp"
 #include "jobs/record.hpp"
 #include "jobs/stop.hpp"
 #include "jobs/text.hpp"
@@ -62,7 +63,8 @@ void read_json(Sample& sample) {
   offer("\"tags\"", kNotesFile, read_notes);
   offer("\"kind\"", kStopFile, read_stop);
   offer("\"place\"", "queue/order.json", read_order);
-  offer("\"users\"", "accounts/accounts.json", [](const auto& home) { server::Accounts(Instance(home)).now(); });
+  offer("\"users\"", "accounts/accounts.json",
+        [](const auto& home) { server::Accounts(Instance(home)).now(); });
   offer("\"is_paused\"", kSteeringFile, live::read_steering);
   offer("\"phase\"", "session/status.json", live::read_status);
   if (sample.has("\"number\"")) {

@@ -1,8 +1,8 @@
 // TIFF as a movie, a gain and a map of defects, and LZW by itself.
-#include "fuzz/target.hpp"
 #include "formats/defects.hpp"
 #include "formats/lzw.hpp"
 #include "fuzz/images.hpp"
+#include "fuzz/target.hpp"
 
 namespace frazil::fuzz {
 namespace {

@@ -1,7 +1,7 @@
 // Lanes, with their templates and time limits, and workflow files.
-#include "fuzz/target.hpp"
 #include "engine/lanes/driver.hpp"
 #include "engine/workflow_file.hpp"
+#include "fuzz/target.hpp"
 
 namespace frazil::fuzz {
 namespace {
@@ -9,7 +9,8 @@ namespace {
 void use_lanes(const std::filesystem::path& file) {
   for (const Lane& lane : read_lanes(file).all) {
     if (lane.kind == LaneKind::kScript)
-      batch_script(lane, {.launch = {.memory = lane.memory, .time_limit = slurm_seconds(lane.time).value_or(0)}});
+      batch_script(lane,
+                   {.launch = {.memory = lane.memory, .time_limit = slurm_seconds(lane.time).value_or(0)}});
   }
 }
 

@@ -1,9 +1,9 @@
 // What people type: expressions, flags, numbers, lists, symmetries and tags.
-#include "fuzz/target.hpp"
 #include <array>
 #include "cli/flags.hpp"
 #include "core/symmetry.hpp"
 #include "engine/notes.hpp"
+#include "fuzz/target.hpp"
 #include "host/system_files.hpp"
 #include "jobs/expression/expression.hpp"
 
@@ -20,13 +20,15 @@ Table made_rows() {
 
 void use_flags(const std::string& text) {
   using enum ParameterType;
-  static const std::vector<Parameter> parameters{{.name = "auto", .type = kFlag},
-                                                 {.name = "count", .type = kInteger},
-                                                 {.name = "diameter", .minimum = 10},
-                                                 {.name = "classes", .type = kIntegers},
-                                                 {.name = "kind", .type = kText, .choices = {"movies", "map"}}};
+  static const std::vector<Parameter> parameters{
+      {.name = "auto", .type = kFlag},
+      {.name = "count", .type = kInteger},
+      {.name = "diameter", .minimum = 10},
+      {.name = "classes", .type = kIntegers},
+      {.name = "kind", .type = kText, .choices = {"movies", "map"}}};
   static const std::vector<Input> inputs{{.name = "map"}, {.name = "movies", .repeatable = true}};
-  const Values values = parse_values(parameters, parse_flags("job", split_at(text, " "), parameters, inputs).parameters);
+  const Values values =
+      parse_values(parameters, parse_flags("job", split_at(text, " "), parameters, inputs).parameters);
   if (values.has("classes")) values.integers("classes");
   for (const auto& entry : values.all()) entry.second.rounded_text();
 }
