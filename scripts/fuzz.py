@@ -116,7 +116,8 @@ def main() -> int:
         subprocess.run([sys.executable, ROOT / "tests/fuzz/seeds.py", Path(scratch, "seeds")], check=True)
         for target in arguments.targets or TARGETS:
             run = fuzz(arguments.program, target, arguments.seconds, arguments.work, Path(scratch))
-            line = f"{target:<10} {run.cpu_seconds:5.0f} s {run.executions:>10} inputs  {run.finding or 'no finding'}"
+            line = f"{target:<10} {run.cpu_seconds:5.0f} s {run.executions:>10} inputs  "
+            line += run.finding or "no finding"
             print(line, flush=True)
             with (arguments.work / "summary.txt").open("a", encoding="utf-8") as summary:
                 print(line, file=summary)

@@ -1,6 +1,6 @@
 """`python seeds.py FOLDER` writes inputs for each fuzz target to start from, in FOLDER/TARGET.
 
-They are the texts in seeds.txt, the tests' own files, files of the stored projects, and a few that are made here.
+They are the texts in seeds.txt, the tests' own files, those of the stored projects, and a few made here.
 """
 
 import bz2
