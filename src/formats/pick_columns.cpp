@@ -68,6 +68,7 @@ bool counts_rows(const Column& column) {
 
 /// A space stands for any run of blanks.
 char separator_of(std::string_view line) {
+  line = trimmed(line, " \t");
   for (const char separator : {';', '\t', ','}) {
     if (line.find(separator) != std::string_view::npos) return separator;
   }

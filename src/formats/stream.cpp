@@ -229,7 +229,8 @@ std::string InputStream::read(std::size_t count) {
 void TextStream::detect_encoding(std::string_view& piece) {
   encoding_ = Encoding::kBytes;
   if (piece.starts_with(kByteOrderMark)) {
-    piece.remove_prefix(kByteOrderMark.size());
+    // A script that does not know of the mark keeps it, and the next editor adds another.
+    while (piece.starts_with(kByteOrderMark)) piece.remove_prefix(kByteOrderMark.size());
   } else if (piece.starts_with("\xff\xfe") || piece.starts_with("\xfe\xff")) {
     encoding_ = piece[0] == '\xff' ? Encoding::kUtf16Little : Encoding::kUtf16Big;
     piece.remove_prefix(2);

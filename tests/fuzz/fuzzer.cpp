@@ -14,6 +14,9 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
       frazil::fuzz::find_target(frazil::variable("FRAZIL_FUZZ_TARGET"));
   static frazil::fuzz::Sample sample;
   sample.assign({data, data + size});
+  // zstd and xz may reserve a window of 2 GB, which only the target for compressed streams allows.
+  const bool has_window = sample.has("\x28\xb5\x2f\xfd") || sample.has("7zXZ");
+  if (has_window && target.name != "mrc") return -1;
   const std::clock_t start = std::clock();
   target.run(sample);
   frazil::require(std::clock() - start < kMostTime, "an answer within 5 s of CPU time");

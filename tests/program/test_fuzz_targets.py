@@ -23,7 +23,8 @@ def test_a_target_takes_its_seeds(build, seeds, target):
     ).splitlines()
     refused = [line for line in lines if line.startswith("0 ")]
     assert len(lines) == len(files) > 0
-    assert len(refused) <= len(files) // 10, refused  # A few of the tests' own files are damaged on purpose.
+    # A few of the tests' own files are damaged on purpose.
+    assert len(refused) <= len(files) // 10, refused
 
 
 @pytest.mark.parametrize(("status", "finding"), [(0, ""), (1, "SUMMARY: overflow")])

@@ -85,7 +85,7 @@ def test_its_account_signs_in_and_its_queue_goes_on(lab):
     assert [admin("GET", f"/projects/P1/jobs/{job[0]}")["state"] for job in JOBS[:7]] == [
         job[2] for job in JOBS[:7]
     ]
-    assert admin("GET", "/projects/P1/jobs/J6/live")["movies"] == 1
+    assert admin("GET", "/projects/P1/live/J6")["movies"] == 1
     assert [lab.causes(job) for job in ("J2", "J3", "J4")] == [["done"], ["failed"], ["cancelled"]]
 
 

@@ -15,9 +15,11 @@ void use_lanes(const std::filesystem::path& file) {
 }
 
 void use_workflow(const std::filesystem::path& file) {
-  static const std::vector<JobType> types{{.name = "select",
-                                           .inputs = {{.name = "particles"}},
-                                           .parameters = {{.name = "classes"}, {.name = "where"}}}};
+  static const std::vector<JobType> types{
+      {.name = "select",
+       .inputs = {{.name = "particles"}},
+       .parameters = {{.name = "classes"}, {.name = "where"}}},
+      {.name = "subset", .inputs = {{.name = "particles"}}, .parameters = {{.name = "count"}}}};
   for (const WorkflowJob& job : read_workflow(file, types).jobs)
     bound_recipe(job, {{"$particles", {"J1"}}, {"@first", {"J2"}}});
 }
