@@ -14,8 +14,12 @@ class Job:
     folder: Path
     cost: Cost
 
+    @property
+    def record(self) -> Any:
+        return json.loads((self.folder / "job.json").read_text())
+
     def result(self, name: str) -> Any:
-        return json.loads((self.folder / "job.json").read_text())["results"][name]
+        return self.record["results"][name]
 
     def warned_of(self, words: str) -> bool:
         return words in (self.folder / "events.jsonl").read_text()

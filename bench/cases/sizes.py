@@ -70,11 +70,12 @@ def real_size(bench: Bench) -> Iterator[Row]:
     yield Row("resolution", "Å", Reference(data.folder / "truth.mrc").resolution(job.folder / "map.mrc"))
     shutil.rmtree(data.folder)
     yield Row("wall time", "s", job.cost.seconds)
-    serial, parallel = job.result("serial_seconds"), job.result("parallel_seconds")
+    parallel = job.record["parallel_seconds"]
+    serial = job.cost.seconds - parallel
     share = serial / (serial + bench.frazil.threads * parallel)
     yield Row("serial share", "%", 100 * share, at_most=2, note=f"{serial:.2f} s outside parallel loops")
     yield Row("peak memory", "GB", job.cost.peak_bytes / 1e9)
-    error = job.cost.peak_bytes / job.result("estimated_memory") - 1
+    error = job.cost.peak_bytes / job.record["memory_estimate"] - 1
     yield Row("its distance from the job's estimate", "%", 100 * abs(error), at_most=20, digits=0)
 
 

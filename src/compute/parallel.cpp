@@ -4,6 +4,7 @@
 #include <oneapi/tbb/parallel_for.h>
 #include <oneapi/tbb/task_arena.h>
 
+#include <chrono>
 #include <memory>
 
 #include "core/error.hpp"
@@ -24,7 +25,13 @@ std::unique_ptr<Pool>& pool() {
   return instance;
 }
 
+thread_local std::chrono::duration<double> time_in_loops{};
+
 }  // namespace
+
+double parallel_seconds() {
+  return time_in_loops.count();
+}
 
 void set_thread_count(int count) {
   require(count >= 1, "at least one thread");
@@ -45,11 +52,14 @@ void parallel_for(std::size_t count, const std::function<void(std::size_t)>& bod
     count_work();
   };
   if (count <= 1) return run({0, count});
+  const auto before = time_in_loops;  // Nested loops add to it meanwhile.
+  const auto start = std::chrono::steady_clock::now();
   // Isolation keeps a thread that waits in a nested loop from taking up a second outer item, which would
   // reuse that thread's scratch space.
   pool()->arena.execute([&] {
     tbb::this_task_arena::isolate([&] { tbb::parallel_for(tbb::blocked_range<std::size_t>(0, count), run); });
   });
+  time_in_loops = before + (std::chrono::steady_clock::now() - start);
 }
 
 }  // namespace frazil

@@ -15,4 +15,7 @@ int thread_count();
 /// sections, not voxels. For sums that repeat exactly, keep one partial sum per index and add them in order.
 void parallel_for(std::size_t count, const std::function<void(std::size_t)>& body);
 
+/// The wall time that the calling thread has spent in such loops of two calls or more. The rest is serial.
+double parallel_seconds();
+
 }  // namespace frazil

@@ -19,6 +19,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ChoiceEvent, name, value, unit, reason)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ReportEvent, html)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(EndEvent, state)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DeviceEvent, device, gpus, driver)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(UsageEvent, memory_estimate, parallel_seconds)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(WaitEvent, holders)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(GpuFailure, fault, code, subject, cause, remedy)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ReferenceLine, value, label)
@@ -28,7 +29,7 @@ namespace {
 /// In the order of Event's alternatives.
 constexpr std::array kEventNames{"start",  "step",   "progress", "note",        "warning", "result",
                                  "choice", "output", "report",   "incident",    "failure", "end",
-                                 "device", "wait",   "fallback", "gpu_failure", "task"};
+                                 "device", "wait",   "fallback", "gpu_failure", "task",    "usage"};
 static_assert(kEventNames.size() == std::variant_size_v<Event>);
 
 std::string stamped(const char* name, const Json& fields) {

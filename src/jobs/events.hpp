@@ -70,6 +70,12 @@ struct WaitEvent {
   std::vector<std::string> holders;
 };
 
+/// What a worker expects to need, and at its end how long it was in parallel loops. Either may be 0.
+struct UsageEvent {
+  std::uint64_t memory_estimate = 0;  ///< bytes
+  double parallel_seconds = 0;
+};
+
 struct EndEvent {
   JobState state = JobState::kDone;
 };
@@ -77,7 +83,7 @@ struct EndEvent {
 /// A GpuFailure is a worker's last word. It is not logged, as the Fallback that follows says more.
 using Event = std::variant<StartEvent, StepEvent, ProgressEvent, NoteEvent, WarningEvent, ResultEvent,
                            ChoiceEvent, Output, ReportEvent, Incident, Failure, EndEvent, DeviceEvent,
-                           WaitEvent, Fallback, GpuFailure, TaskWork>;
+                           WaitEvent, Fallback, GpuFailure, TaskWork, UsageEvent>;
 
 /// One line of JSON, stamped with the time, without its newline.
 std::string event_line(const Event& event);

@@ -1,6 +1,7 @@
 #include "jobs/job.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <chrono>
 #include <mutex>
 #include <optional>
@@ -90,6 +91,7 @@ struct Job::State {
   std::set<std::string> announced_outputs = {};
   std::mutex announcing = {}, opening = {};
   std::optional<Devices> devices = {};
+  std::atomic<std::uint64_t> most_required = 0;
   Tasks alone = {};
   std::unique_ptr<TaskRole> role = {};
 };
@@ -165,7 +167,12 @@ std::uint64_t Job::memory_budget() const {
 }
 
 void Job::require_memory(std::uint64_t bytes, std::string_view remedy) const {
-  if (bytes <= memory_budget()) return;
+  if (bytes <= memory_budget()) {
+    // Some jobs ask for each file.
+    if (bytes > state_->most_required)
+      state_->link.send(event_line(UsageEvent{state_->most_required = bytes}));
+    return;
+  }
   throw TooLittleMemory(
       {state_->type.name,
        "needs " + size_text(bytes) + " of memory, but its budget is " + size_text(memory_budget()),

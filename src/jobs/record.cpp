@@ -59,6 +59,8 @@ void for_each_later_field(Record& record, Field field) {
   field("waiting_for", record.waiting_for);
   field("fallbacks", record.fallbacks);
   field("cache_quota", record.cache_quota);
+  field("memory_estimate", record.memory_estimate);
+  field("parallel_seconds", record.parallel_seconds);
   field("tasks", record.tasks);
   field("nodes", record.nodes);
   field("uses_srun", record.uses_srun);

@@ -121,11 +121,11 @@ struct JobRecord {
   bool uses_srun = false;    ///< or else its tasks are processes on one host
   int threads = 1;           ///< of each task, as are the memory and the GPUs
   double stall_timeout = 0;  ///< seconds; 0 for none
-  std::uint64_t memory_budget = 0, peak_memory = 0;  ///< bytes
-  int supervisor_pid = 0, worker_pid = 0;            ///< 0 once they have ended
+  std::uint64_t memory_budget = 0, memory_estimate = 0, peak_memory = 0;  ///< bytes
+  int supervisor_pid = 0, worker_pid = 0;                                 ///< 0 once they have ended
   int attempts = 0;
-  std::string started, finished;             ///< ISO 8601, in UTC
-  double wall_seconds = 0, cpu_seconds = 0;  ///< summed over attempts
+  std::string started, finished;                                   ///< ISO 8601, in UTC
+  double wall_seconds = 0, cpu_seconds = 0, parallel_seconds = 0;  ///< summed over attempts
 
   // What came of it.
   JobState state = JobState::kRunning;

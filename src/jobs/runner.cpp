@@ -37,6 +37,7 @@ JobRecord continued(const JobType& type, JobRecord record, const std::optional<J
   record.attempts = earlier->attempts;
   record.wall_seconds = earlier->wall_seconds;
   record.cpu_seconds = earlier->cpu_seconds;
+  record.parallel_seconds = earlier->parallel_seconds;
   record.peak_memory = earlier->peak_memory;
   record.outputs = earlier->outputs;
   record.chosen = earlier->chosen;
@@ -207,6 +208,12 @@ class Run : public WorkerObserver, public RunLog {
 
   void take(const ChoiceEvent& event) {
     record_.chosen[event.name] = {event.value, event.unit, event.reason};
+    record_is_new_ = true;
+  }
+
+  void take(const UsageEvent& usage) {
+    record_.memory_estimate = std::max(record_.memory_estimate, usage.memory_estimate);
+    record_.parallel_seconds += usage.parallel_seconds;
     record_is_new_ = true;
   }
 

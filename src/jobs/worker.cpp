@@ -35,6 +35,7 @@ void run(std::span<const JobType> types, const std::filesystem::path& folder, Wo
     link.send(event_line(ReportEvent{job.report().html()}));  // It may show what went wrong.
     throw;
   }
+  link.send(event_line(UsageEvent{.parallel_seconds = parallel_seconds()}));
   link.send(event_line(ReportEvent{job.report().html()}));
 }
 
