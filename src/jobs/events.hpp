@@ -70,7 +70,8 @@ struct WaitEvent {
   std::vector<std::string> holders;
 };
 
-/// What a worker expects to need, and at its end how long it was in parallel loops. Either may be 0.
+/// What a worker expects to need, and at its end how long it was in parallel loops. Either may be 0. It is
+/// not logged.
 struct UsageEvent {
   std::uint64_t memory_estimate = 0;  ///< bytes
   double parallel_seconds = 0;

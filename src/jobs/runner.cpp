@@ -103,7 +103,8 @@ class Run : public WorkerObserver, public RunLog {
       observer_(*event);
     }
     const bool is_private =
-        event && (std::holds_alternative<ReportEvent>(*event) || std::holds_alternative<GpuFailure>(*event));
+        event && (std::holds_alternative<ReportEvent>(*event) || std::holds_alternative<GpuFailure>(*event) ||
+                  std::holds_alternative<UsageEvent>(*event));
     if (!is_private) log().append(line);
   }
 
