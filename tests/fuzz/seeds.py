@@ -106,7 +106,7 @@ def make_stored(new):
     """The target gives each its checksum."""
     head = b"FRAZILPK" + struct.pack("<IIddffQ", 1, 2, 100, 5, 0, 0, 0)
     new("stored").write_bytes(head + struct.pack("<8i", 3, 1, 1, 2, 1, 1, 2, 1) + bytes(4 * 23 + 4))
-    identity = struct.pack("<IQQ6sQ1s", 3, 2, 6, b"--seed", 1, b"1")
+    identity = struct.pack("<IQQ6sQ1s", 4, 2, 6, b"--seed", 1, b"1")
     state = struct.pack("<iQQ2fQ3id2f", 7, 1, 2, 0, 0, 1, 2, 1, 1, 1.5, 0, 0)
     new("stored").write_bytes(b"FRAZILCP" + identity + state + bytes(4))
 

@@ -14,9 +14,9 @@
 namespace frazil::cpu {
 namespace {
 
-using Row = std::array<float, 3>;
+using Triple = std::array<float, 3>;
 
-float dot(const Row& a, const Row& b) {
+float dot(const Triple& a, const Triple& b) {
   return a[0] * b[0] + a[1] * b[1] + a[2] * b[2];
 }
 
@@ -37,7 +37,7 @@ struct RunBounds {
     slack = static_cast<float>(std::sqrt(farthest));
   }
 
-  Row centre{}, half{};
+  Triple centre{}, half{};
   float slack = 0;
 };
 
@@ -88,7 +88,7 @@ std::vector<std::size_t> sampled_sections(const Delivery& delivery, std::size_t 
   for (std::size_t i = 0; i < samples; ++i) {
     const auto& [x, y, z] = delivery.insertions[i * delivery.insertions.size() / samples].plane.to_voxels;
     const std::size_t pixel = i * kStride % k.count;
-    const Row point{k.kx[pixel], k.ky[pixel], 0};
+    const Triple point{k.kx[pixel], k.ky[pixel], 0};
     ++counts[static_cast<int>(static_cast<float>(radius) + 0.5F +
                               (dot(x, point) < 0 ? -dot(z, point) : dot(z, point)))];
   }
