@@ -70,15 +70,17 @@ def exchange_seconds(terms: Terms, tasks: int, state: float, cluster: Cluster) -
     return terms.exchange + max(through_storage / cluster.storage, one_after_another / cluster.link)
 
 
-def predict(terms: Terms, rounds: Sequence[int], cluster: Cluster) -> Times:
-    """`rounds` has the particles of each iteration, and then of the reconstruction."""
-    state = terms.state + POSE_BYTES * max(rounds)
-    shares = exchange = 0.0
-    for particles in rounds:
+def predict(rounds: Sequence[tuple[int, Terms]], cluster: Cluster) -> Times:
+    """`rounds` has the particles and the terms of each iteration, and then of the reconstruction."""
+    count, last = rounds[-1]
+    shares, leader, exchange = 0.0, last.ending, 0.0
+    for particles, terms in rounds:
+        state = terms.state + POSE_BYTES * count
         tasks = tasks_in_round(terms, particles, state, cluster)
         shares += particles / tasks * terms.particle / cluster.threads
+        leader += terms.serial
         exchange += exchange_seconds(terms, tasks, state, cluster)
-    leader = (len(rounds) * terms.serial + terms.ending) / cluster.serial_threads
     # All are checked once. A node then keeps its share of each sample in memory.
-    read = 0 if cluster.has_images_in_memory else (max(rounds) + sum(set(rounds))) * 4 * terms.box**2
-    return Times(shares, leader, exchange, read / min(cluster.storage, cluster.tasks * cluster.link))
+    images = 0 if cluster.has_images_in_memory else count + sum({particles for particles, _ in rounds})
+    reading = images * 4 * last.box**2 / min(cluster.storage, cluster.tasks * cluster.link)
+    return Times(shares, leader / cluster.serial_threads, exchange, reading)

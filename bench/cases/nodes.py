@@ -5,6 +5,7 @@ import os
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from operator import itemgetter
 from pathlib import Path
 from statistics import fmean
 from typing import Any
@@ -15,8 +16,8 @@ from program import Job
 from results import Row
 
 EXTENT = 256  # Å
-# A sample grows fourfold whenever the resolution stalls. The last round is the reconstruction.
-MILLION = [6_000] * 10 + [24_000] * 3 + [96_000] * 3 + [384_000] * 3 + [1_000_000] * 4
+# A sample grows fourfold whenever the resolution stalls.
+ITERATIONS = [6_000] * 10 + [24_000] * 3 + [96_000] * 3 + [384_000] * 3 + [1_000_000] * 3
 
 
 def refine(bench: Bench, count: int, box: int, tasks: int) -> Job:
@@ -83,16 +84,16 @@ def storage_rate(folder: Path) -> float:
     return 2 * len(content) / seconds
 
 
-def term_rows(terms: Terms) -> Iterator[Row]:
+def term_rows(name: str, terms: Terms) -> Iterator[Row]:
     rows = (
-        Row("a particle in a round", "ms", 1e3 * terms.particle),
-        Row("the leader alone, in a round", "s", terms.serial),
-        Row("and at the end", "s", terms.ending),
-        Row("packing and adding, in a round", "s", terms.exchange, digits=3),
+        Row("a particle", "ms", 1e3 * terms.particle),
+        Row("the leader alone", "s", terms.serial),
+        Row("the ending", "s", terms.ending),
+        Row("packing and adding", "s", terms.exchange, digits=3),
         Row("a follower's sums", "MB", terms.sums / 1e6, digits=1),
         Row("the state", "MB", terms.state / 1e6, digits=1),
     )
-    yield from (row.named(f"box {terms.box}") for row in rows)
+    yield from (row.named(name) for row in rows)
 
 
 def check_rows(job: Job, terms: Terms, tasks: int, rate: float) -> Iterator[Row]:
@@ -103,7 +104,9 @@ def check_rows(job: Job, terms: Terms, tasks: int, rate: float) -> Iterator[Row]
         + terms.ending
         + len(rounds) * (terms.serial + (tasks - 1) * terms.exchange)
     )
-    wall = predict(terms, rounds, Cluster(tasks, 1, rate, rate, has_images_in_memory=True)).total
+    wall = predict(
+        [(count, terms) for count in rounds], Cluster(tasks, 1, rate, rate, has_images_in_memory=True)
+    ).total
     for name, measured, predicted in (("CPU", cpu_seconds(job), cpu), ("wall", job.cost.seconds, wall)):
         note = f"{measured:.1f} s against {predicted:.1f} s"
         yield Row(
@@ -128,10 +131,13 @@ def nodes(bench: Bench) -> Iterator[Row]:
         yield from (row.named(name) for row in check_rows(job, terms_for(80, fmean), tasks, rate))
 
     # A large set spends most of its time at its best resolution.
-    real = terms_for(256, max)
-    yield from (*term_rows(terms_for(128, max)), *term_rows(real))
+    iteration, reconstruction = (terms_for(256, itemgetter(index)) for index in (-2, -1))
+    yield from term_rows("box 128, iteration", terms_for(128, itemgetter(-2)))
+    yield from term_rows("box 256, iteration", iteration)
+    yield from term_rows("box 256, reconstruction", reconstruction)
+    rounds = [*((count, iteration) for count in ITERATIONS), (ITERATIONS[-1], reconstruction)]
     for storage in (10, 100):
         for tasks in (1, 4, 16, 64):
-            times = predict(real, MILLION, Cluster(tasks, 32, storage * 1e9, link=2.5e9, serial_threads=8))
+            times = predict(rounds, Cluster(tasks, 32, storage * 1e9, link=2.5e9, serial_threads=8))
             parts = ", ".join(f"{name} {seconds:.0f} s" for name, seconds in vars(times).items())
             yield Row(f"model: {tasks} × 32 cores, {storage} GB/s", "s", times.total, digits=0, note=parts)
