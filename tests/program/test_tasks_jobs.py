@@ -97,6 +97,16 @@ def test_classes_agree(frazil, sim):
     assert difference(folders, "classes.mrcs") < 0.1
 
 
+def test_followers_go_along_when_a_job_is_finished_early(real_lab, sim):
+    lab = real_lab
+    process = lab.start("classify-2d", "--particles", sim, "--classes", 2, "--iterations", 200, "--tasks", 2)
+    lab.frazil.wait_for("J1", process, count=3, event="task", task=2)
+    lab("cancel", "J1", "--keep")
+    assert "stopped early" in lab.frazil.finish(process).stderr
+    assert lab.frazil.record("J1")["incidents"] == []
+    assert shares(lab.frazil, "J1").min() > 0.3
+
+
 def test_jobs_on_files_give_the_same_files_and_set_the_same_aside(frazil):
     frazil("simulate", *MOVIES, "--out", "sim")
     sorted((frazil.folder / "sim").rglob("*.tif*"))[-1].write_bytes(b"damaged")

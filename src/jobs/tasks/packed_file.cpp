@@ -78,7 +78,7 @@ class PackedWriter final : public Archive {
   void put(std::span<std::byte> block) {
     // A huge page that is read before it is ever written ends up as small ones, which slows the insertions.
     for (volatile std::byte* end : {&block.front(), &block.back()}) *end = std::byte{*end};
-    static const Block zeros = empty_block();
+    static const std::array<std::byte, kBlockBytes> zeros{};
     KeptLines& kept = kept_.emplace_back();
     count_work();
     if (std::memcmp(block.data(), zeros.data(), kBlockBytes) == 0) return;
@@ -100,7 +100,7 @@ class PackedWriter final : public Archive {
   PackedTail tail_;
 };
 
-const fs::path& once_arrived(const fs::path& file) {
+fs::path once_arrived(const fs::path& file) {
   wait_for_storage([&] { return fs::exists(file); });
   return file;
 }
