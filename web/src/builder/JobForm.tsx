@@ -171,9 +171,7 @@ export function JobForm({
           )}
           <details>
             <summary>Resources and seed</summary>
-            <div className="fields">
-              {fields(declared.common.filter(applies))}
-            </div>
+            <div className="fields">{fields(declared.common.filter(applies))}</div>
           </details>
         </Panel>
       </div>
