@@ -166,6 +166,8 @@ TEST(Schedule, WaitsOnAPlateauOnlyWhilePosesWander) {
   std::size_t sample = 0;
   EXPECT_EQ(iterations_on_a_level_curve(3000, {.unsettled = 0.02, .angle_error = 4}, sample), 3);
   EXPECT_EQ(iterations_on_a_level_curve(3000, {.unsettled = 0.9, .angle_error = 4}, sample), 9);
+  EXPECT_EQ(iterations_on_a_level_curve(3000, {.unsettled = 0.9, .angle_error = 1}, sample), 3);
+  EXPECT_EQ(iterations_on_a_level_curve(3000, {.unsettled = 0.02, .angle_error = 1}, sample), 2);
 }
 
 TEST(Schedule, EndsWithAllTheParticles) {

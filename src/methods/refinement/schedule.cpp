@@ -29,10 +29,9 @@ void Schedule::record(std::span<const double> fsc, const IterationSummary& summa
   stalled_ = shell > kGain * best_ ? 0 : stalled_ + 1;
   best_ = std::max(best_, shell);
   // A nearly spherical particle can idle for many iterations while its poses wander, and then take off.
-  // Where nearly all poses have stayed, the next iteration would only repeat this one.
-  const int patience = summary.unsettled > 0.5 && summary.angle_error > 2 ? 8
-                       : summary.unsettled > 0.15                         ? 2
-                                                                          : 1;
+  // Where nearly all poses are sharp and have stayed, the next iteration would only repeat this one.
+  const bool are_sharp = summary.angle_error <= 2;
+  const int patience = are_sharp ? (summary.unsettled > 0.15 ? 2 : 1) : (summary.unsettled > 0.5 ? 8 : 2);
   const bool over = stalled_ >= patience || iteration_ >= kMaxIterations;
   if (over && sample_ < particles_) {
     sample_ = iteration_ >= kMaxIterations ? particles_ : or_all(kGrowth * sample_, particles_);
