@@ -22,7 +22,7 @@ constexpr std::size_t kMaxHeaderBytes = std::size_t{4} << 20U;
 constexpr std::uint64_t kMaxFieldBytes = std::uint64_t{1} << 20U;  // in one row
 constexpr std::size_t kMaxHeapText = std::size_t{64} << 10U;       // Any number of rows may share one.
 // YAML can repeat a long value by its name, so the header's length bounds none of these.
-constexpr std::size_t kMaxFields = 10'000, kMaxFieldName = 1024, kMaxAxes = 64;
+constexpr std::size_t kMaxFields = 10'000, kMaxAxes = 64;
 constexpr std::uint64_t kMaxRows = std::numeric_limits<std::int32_t>::max();
 constexpr const char* kExportAgain = "Copy the file again, or export it again from CryoSPARC.";
 
@@ -123,13 +123,14 @@ class RecordArray::Loader {
     return take(length, "the header");
   }
 
-  RecordField parse_field(const YAML::Node& entry) const {
+  RecordField parse_field(const YAML::Node& entry) {
     RecordField field{.name = entry[0].as<std::string>()};
     auto type = entry[1].as<std::string>();
-    if (std::max(field.name.size(), type.size()) > kMaxFieldName ||
-        (entry.size() > 2 && entry[2].size() > kMaxAxes))
+    spelt_ += field.name.size() + type.size();
+    if (spelt_ > kMaxHeaderBytes || (entry.size() > 2 && entry[2].size() > kMaxAxes)) {
       fail("its header is damaged: the name, type or shape of field " +
            std::to_string(array_.fields_.size() + 1) + " is too long");
+    }
     field.big_endian = type.starts_with('>');
     type.erase(0, type.find_first_not_of("<>|="));
     if (type.empty()) fail("its field " + field.name + " has no type");
@@ -196,9 +197,9 @@ class RecordArray::Loader {
     const YAML::Node header = YAML::Load(take_header(4));
     check_fits_memory(array_.path_, describe(header["dtype"], header["length"]));
     std::set<std::string> compressed;
-    for (const YAML::Node& name : header["compressed_fields"]) {
-      if (name.Scalar().size() <= kMaxFieldName) compressed.insert(name.Scalar());
-    }
+    const YAML::Node names = header["compressed_fields"];
+    if (names && names.size() > kMaxFields) fail("has more than 10000 fields");
+    for (const YAML::Node& name : names) compressed.insert(name.Scalar());
     if (array_.rows_ == 0) return;
     for (RecordField& field : array_.fields_) {
       field.offset = array_.bytes_.size();
@@ -243,6 +244,7 @@ class RecordArray::Loader {
 
   RecordArray& array_;
   InputStream stream_;
+  std::size_t spelt_ = 0;  // bytes in the names and types so far
 };
 
 RecordArray::RecordArray(const std::filesystem::path& path) : path_(path) {

@@ -54,7 +54,7 @@ TEST_F(Malformed, ACsdatHeapIsReadOnlyAsFarAsItsTexts) {
 TEST_F(Malformed, ADatasetsFieldsHaveLimits) {
   const std::vector<std::pair<std::string, std::string>> cases{
       {"[&a [a, u1]" + repeated(", *a", 10'000) + "]", "more than 10000 fields"},
-      {"[[" + std::string(1025, 'a') + ", u1]]", "field 1 is too long"},
+      {"[&a [" + std::string(100'000, 'a') + ", u1]" + repeated(", *a", 50) + "]", "field 42 is too long"},
       {"[[a, u1, [1" + repeated(", 1", 64) + "]]]", "field 1 is too long"},
       {"[[a, u1], [b, S0, [1000, 1000]]]", "larger than 1 MB a row"},
       {"[[a, O, [100000]]]", "larger than 1 MB a row"}};
