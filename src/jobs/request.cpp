@@ -13,8 +13,15 @@
 namespace frazil {
 namespace {
 
-/// The leader holds four descriptors for each, and 1,024 is a common limit.
-constexpr int kMostTasks = 200;
+Parameter split_parameter(const char* name, const char* help, const char* automatic) {
+  constexpr int kMostTasks = 200;  // The leader holds four descriptors for each, and 1,024 is a common limit.
+  return {.name = name,
+          .type = ParameterType::kInteger,
+          .help = help,
+          .automatic = automatic,
+          .minimum = 1,
+          .maximum = kMostTasks};
+}
 
 /// With the defaults that the environment sets.
 Values common_values(const JobTexts& texts) {
@@ -80,19 +87,12 @@ std::span<const Parameter> common_parameters() {
        .automatic = "1, or as many as --device names",
        .minimum = 1,
        .maximum = 64},
-      {.name = "nodes",
-       .type = ParameterType::kInteger,
-       .help = "How many nodes of a Slurm lane, or of the present allocation, share the job.",
-       .automatic = "1, or the allocation's",
-       .minimum = 1,
-       .maximum = kMostTasks},
-      {.name = "tasks",
-       .type = ParameterType::kInteger,
-       .help =
-           "How many processes share the job's files or particles. Threads, memory and GPUs count for each.",
-       .automatic = "one for each of --nodes",
-       .minimum = 1,
-       .maximum = kMostTasks},
+      split_parameter("nodes", "How many nodes of a Slurm lane, or of the present allocation, share the job.",
+                      "1, or the allocation's"),
+      split_parameter(
+          "tasks",
+          "How many processes share the job's files or particles. Threads, memory and GPUs count for each.",
+          "one for each of --nodes"),
       {.name = "seed",
        .type = ParameterType::kInteger,
        .help = "The same seed, threads, tasks and devices give the same result.",
