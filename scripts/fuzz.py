@@ -29,7 +29,12 @@ PUBLIC_SEEDS = {
 }
 # The literals of these sources make a target's dictionary.
 VOCABULARIES = {
-    "star": ("formats/particle_*.cpp", "formats/motion_file.cpp", "formats/exposure_table.cpp"),
+    "star": (
+        "formats/particle_*.cpp",
+        "formats/motion_file.cpp",
+        "formats/exposure_table.cpp",
+        "formats/foreign/relion_pipeline.cpp",
+    ),
     "cryosparc": ("formats/cryosparc*.cpp", "formats/record_array.cpp"),
     "picks": ("formats/file_kind.cpp",),
     "records": ("formats/acquisition.cpp", "formats/defects.cpp"),
