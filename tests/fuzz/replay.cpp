@@ -7,9 +7,8 @@
 
 // NOLINTNEXTLINE(bugprone-exception-escape): whatever escapes is a finding, and should abort.
 int main(int count, char** words) {
-  using namespace frazil::fuzz;
-  const Target& target = find_target(count > 1 ? words[1] : "");
-  Sample sample;
+  const frazil::fuzz::Target& target = frazil::fuzz::find_target(count > 1 ? words[1] : "");
+  frazil::fuzz::Sample sample;
   for (const char* file : std::span(words, count).subspan(2)) {
     sample.assign(frazil::file_text(file));
     target.run(sample);
