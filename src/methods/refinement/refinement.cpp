@@ -129,7 +129,7 @@ class Refinement {
     pass().run(random_sample(set_, schedule_.sample(), bench_.seed), state);
     iterations_.push_back(pass().conclude(settings_));
     pass_.reset();
-    schedule_.record(model_.references.fsc, iterations_.back());
+    schedule_.record(model_.references.fsc, iterations_.back(), model_.local.has_value());
     if (settings_.observer) settings_.observer(iterations_, model_.references.fsc, space_.extent());
   }
 

@@ -23,7 +23,7 @@ bool Schedule::gave_up() const {
   return iteration_ >= kMaxIterations;
 }
 
-void Schedule::record(std::span<const double> fsc, const IterationSummary& summary) {
+void Schedule::record(std::span<const double> fsc, const IterationSummary& summary, bool is_learning) {
   ++iteration_;
   const double shell = effective_shell(fsc);
   stalled_ = shell > kGain * best_ ? 0 : stalled_ + 1;
@@ -31,7 +31,8 @@ void Schedule::record(std::span<const double> fsc, const IterationSummary& summa
   // A nearly spherical particle can idle for many iterations while its poses wander, and then take off.
   // Where nearly all poses are sharp and have stayed, the next iteration would only repeat this one.
   const bool are_sharp = summary.angle_error <= 2;
-  const int patience = are_sharp ? (summary.unsettled > 0.15 ? 2 : 1) : (summary.unsettled > 0.5 ? 8 : 2);
+  const int patience =
+      are_sharp ? (is_learning || summary.unsettled > 0.15 ? 2 : 1) : (summary.unsettled > 0.5 ? 8 : 2);
   const bool over = stalled_ >= patience || iteration_ >= kMaxIterations;
   if (over && sample_ < particles_) {
     sample_ = iteration_ >= kMaxIterations ? particles_ : or_all(kGrowth * sample_, particles_);

@@ -26,7 +26,8 @@ class Schedule {
     finished_ = gave_up();
     stalled_ = 0;
   }
-  void record(std::span<const double> fsc, const IterationSummary& summary);
+  /// A local search learns its priors as it goes, so it `is_learning` even where the poses stay.
+  void record(std::span<const double> fsc, const IterationSummary& summary, bool is_learning = false);
 
  private:
   std::size_t particles_, sample_;

@@ -1,8 +1,6 @@
-// STAR, and the tables on top of it: particles, movies, micrographs, picks, .cbox, motion and RELION's
-// pipeline.
+// STAR, and the tables on top of it: particles, movies, micrographs, picks, .cbox and motion.
 #include "formats/star.hpp"
 #include "formats/exposure_table.hpp"
-#include "formats/foreign/relion_pipeline.hpp"
 #include "formats/image_names.hpp"
 #include "formats/motion_file.hpp"
 #include "formats/particle_columns.hpp"
@@ -27,7 +25,6 @@ void read_exposures(const std::filesystem::path& file, ExposureKind kind) {
 
 void run_star(Sample& sample) {
   const std::filesystem::path file = sample.file("table.star");
-  if (sample.has("`")) sample.attempt([&] { read_relion_note(file); });
   std::vector<Table> blocks;
   if (!sample.attempt([&] { blocks = read_star(file); })) return;
   sample.attempt([&] { read_particles(std::move(blocks)); });
@@ -36,7 +33,6 @@ void run_star(Sample& sample) {
   }
   Progress progress;
   if (sample.has("Coordinate")) sample.attempt([&] { read_pick_file(file, {}, progress); });
-  if (sample.has("data_pipeline")) sample.attempt([&] { read_relion_pipeline(file); });
   if (sample.has("data_general")) sample.attempt([&] { read_motion_file(file); });
 }
 
