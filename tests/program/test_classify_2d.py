@@ -120,9 +120,10 @@ def test_another_specimen_scores_low(frazil, data):
     assert min(recall_and_purity(frazil, "job")) >= 0.95
 
 
-def test_without_junk_even_rare_views_pass(frazil):
+@pytest.mark.parametrize("seed", [1, 2, 9])
+def test_without_junk_even_rare_views_pass(frazil, seed):
     frazil("simulate", "--count", 800, *SMALL, "--preferred-view", 0.8, "--out", "sim")
-    frazil(*CLASSIFY, "--out", "job")
+    frazil(*CLASSIFY, "--seed", seed, "--out", "job")
     tilts = column(read_star(frazil.folder / "sim/truth.star")["particles"], "rlnAngleTilt")
     assert kept(frazil, "job").mean() >= 0.98
     assert kept(frazil, "job")[tilts > 50].mean() >= 0.95

@@ -111,9 +111,12 @@ ClassScore judge(const Features& own, const Features& typical) {
   };
   const double mass = log_ratio(own.mass, typical.mass) / std::log(kMassRatio);
   // Rare views share classes, which blurs those as junk is blurred. But their images plainly belong there,
-  // while a piece of junk fits many classes about as badly. A class with mass to spare is no such view.
-  const double most_trust = 1 + 2 / (1 + square(6 * std::max(0.0, mass)));
-  const double trust = std::clamp((typical.doubt + 0.05) / (own.doubt + 0.01), 0.5, most_trust);
+  // while a piece of junk fits many classes about as badly. A class with mass to spare, beyond what a
+  // small one has by chance, is no such view.
+  constexpr double kChanceMass = 0.2;
+  const double most_trust = 1 + 4 / (1 + square(15 * std::max(0.0, mass - kChanceMass)));
+  const double trust =
+      std::clamp((typical.doubt + 0.05) / std::max(0.01, own.doubt - 0.005), 0.5, most_trust);
   const double tolerance = trust * (0.024 + 0.2 * typical.mismatch);
   const std::array<std::pair<double, std::string_view>, 5> faults{{
       {-log_ratio(own.power, typical.power) / std::log(kPowerRatio), "faint"},
