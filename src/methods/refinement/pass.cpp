@@ -5,6 +5,7 @@
 
 #include "core/format.hpp"
 #include "methods/alignment/signal.hpp"
+#include "methods/maps/resample.hpp"
 
 namespace frazil {
 namespace {
@@ -183,6 +184,11 @@ IterationSummary RefinementPass::conclude(const RefinementSettings& settings) {
                       {grid_, shared, model_.contrast != Contrast::kWhite, alignment_.max_frequency,
                        model_.local ? 1 : tally_.mean_applied_scale(), settings.mask,
                        stream(kPhases, 0).bits(), settings.adapts});
+  // They were made as far as the sums reach. All that follows, and each checkpoint, is quicker without that.
+  const int box = space_.grid(model_.references.limit + 2 / space_.extent()).shape.nx;
+  for (Volume& map : model_.references.maps) {
+    if (box < map.box()) map = fourier_resize(map, box);
+  }
   model_.self_bias =
       2 * model_.references.self_fit / static_cast<double>(symmetry_.order() * totals_.particles);
   residual_.update(set_, model_.noise);
