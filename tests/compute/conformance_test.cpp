@@ -1,9 +1,11 @@
 // Holds every backend, on every SIMD target and on GPUs, to the definitions in plain.hpp.
 #include <algorithm>
+#include <numeric>
 
 #include "compute/checks.hpp"
 #include "compute/emulated_gpu.hpp"
 #include "compute/every_target.hpp"
+#include "compute/fourier_grid.hpp"
 #include "compute/parallel.hpp"
 #include "compute/plain.hpp"
 #include "compute/slice_algebra.hpp"
@@ -447,6 +449,32 @@ struct MemoryArchive : Archive {
 
   std::vector<std::byte> saved;
 };
+
+TEST_P(Conformance, AFineGridTakesEachPixelOnceWhateverTheThreads) {
+  const Scene scene(aberrated_optics(), 1, 8);
+  double expected = 0;
+  for (const Placement& at : scene.truth) {
+    const float* weights = scene.batch->values().row(2, at.image);
+    expected += at.weight * square(at.scale) * std::reduce(weights, weights + scene.layout.size(), 0.0);
+  }
+  const int threads = thread_count();
+  std::array<MemoryArchive, 2> sums;
+  for (const int i : {0, 1}) {
+    set_thread_count(1 + 6 * i);
+    // The CPU cuts one so fine into bands.
+    const auto accumulator =
+        scene.backend->make_accumulator({scene.grid.shape, 4, 110, scene.grid.max_frequency});
+    scene.backend->insert(*scene.batch, scene.truth, std::array{accumulator.get()});
+    accumulator->transfer(sums[i]);
+  }
+  set_thread_count(threads);
+  EXPECT_TRUE(sums[0].saved == sums[1].saved);
+  double total = 0;
+  for (const Cell& cell :
+       std::span(reinterpret_cast<const Cell*>(sums[0].saved.data()), sums[0].saved.size() / sizeof(Cell)))
+    total += cell.weight;
+  EXPECT_NEAR(total / expected, 1, 1e-5);
+}
 
 TEST_P(Conformance, SumsCanBeSavedAndShared) {
   const Scene scene(ordinary_optics(), 1);

@@ -66,52 +66,87 @@ class Tiles {
   std::vector<std::uint32_t> spread_bits_;
 };
 
+/// The smaller singular value.
+double least_stretch(const Mat2& m) {
+  return std::abs(std::hypot(m.xx + m.yy, m.xy - m.yx) - std::hypot(m.xx - m.yy, m.xy + m.yx)) / 2;
+}
+
+/// Consecutive pixels, which fall in a spherical shell of the grid whatever the view.
+struct Band {
+  int first = 0, last = 0;
+};
+
+/// Bands of equal work, of which every other one can be filled at the same time. They share the work among
+/// threads better than slabs, which many runs would straddle, but thin ones would fetch each voxel several
+/// times.
+std::vector<Band> bands_of(const FourierGrid& grid, const SliceLayout& layout) {
+  const int pixels = layout.pixels_within(grid.max_frequency), runs = pixels / PixelRun::kLength;
+  const auto shell_of = [&](int pixel) {
+    return static_cast<int>(std::ranges::upper_bound(layout.shell_end, pixel) - layout.shell_end.begin());
+  };
+  // Two pixels share no voxel if they lie 2√3 voxels apart.
+  for (const auto [count, least_gap] : {std::pair(8, 12.0), {4, 3.6}}) {
+    std::vector<Band> bands;
+    for (int i = 0; i < count; ++i)
+      bands.push_back({i * runs / count * PixelRun::kLength, (i + 1) * runs / count * PixelRun::kLength});
+    bool are_apart = !grid.planar() && runs >= 2 * count;
+    for (int i = 2; are_apart && i < count; ++i) {
+      const double inner = layout.shell_reach[shell_of(bands[i - 2].last - 1)];
+      const double outer =
+          least_stretch(layout.optics.magnification) * (shell_of(bands[i].first) - 0.5) / layout.extent();
+      are_apart = (outer - inner) * grid.voxels_per_frequency() >= least_gap;
+    }
+    if (are_apart) return bands;
+  }
+  return {{0, pixels}};
+}
+
 /// All that goes into one accumulator.
 struct Delivery {
   CpuAccumulator* accumulator = nullptr;
-  Frequencies pixels;
   std::vector<Insertion> insertions;
 };
 
 struct Task {
   const Delivery* delivery = nullptr;
+  Band band;
   Slab slab;
 };
 
 /// How many of a sample of the pixels fall in each section and those before. Views are often far from
 /// uniform.
-std::vector<std::size_t> sampled_sections(const Delivery& delivery, std::size_t samples) {
+std::vector<std::size_t> sampled_sections(const Delivery& delivery, const Frequencies& k, Band band,
+                                          std::size_t samples) {
   constexpr std::size_t kStride = 7919;  // A prime, so that it visits pixels of all shells.
-  const Frequencies& k = delivery.pixels;
   const int radius = delivery.accumulator->grid().radius();
   std::vector<std::size_t> counts(2 * radius + 1);
   for (std::size_t i = 0; i < samples; ++i) {
     const auto& [x, y, z] = delivery.insertions[i * delivery.insertions.size() / samples].plane.to_voxels;
-    const std::size_t pixel = i * kStride % k.count;
+    const std::size_t pixel = band.first + i * kStride % (band.last - band.first);
     const Triple point{k.kx[pixel], k.ky[pixel], 0};
-    ++counts[static_cast<int>(static_cast<float>(radius) + 0.5F +
-                              (dot(x, point) < 0 ? -dot(z, point) : dot(z, point)))];
+    ++counts[radius + std::lround(dot(x, point) < 0 ? -dot(z, point) : dot(z, point))];
   }
   std::partial_sum(counts.begin(), counts.end(), counts.begin());
   return counts;
 }
 
-/// Cuts an accumulator into slabs of equal work.
-void add_tasks(const Delivery& delivery, std::size_t count, std::vector<Task>& tasks) {
-  constexpr std::size_t kSamplesPerSlab = 1024;
+/// Cuts a band into slabs of equal work.
+void add_tasks(const Delivery& delivery, const Frequencies& k, Band band, std::size_t count,
+               std::vector<Task>& tasks) {
+  constexpr std::size_t kSamplesPerSlab = 256;
   const FourierGrid& grid = delivery.accumulator->grid();
   int begin = -grid.radius();
   if (!grid.planar() && count > 1) {
-    const std::vector<std::size_t> reached = sampled_sections(delivery, count * kSamplesPerSlab);
+    const std::vector<std::size_t> reached = sampled_sections(delivery, k, band, count * kSamplesPerSlab);
     for (std::size_t i = 1; i < count; ++i) {
       const int end =
           static_cast<int>(std::ranges::lower_bound(reached, i * kSamplesPerSlab) - reached.begin()) -
           grid.radius();
-      if (end > begin) tasks.push_back({&delivery, {begin, end}});
+      if (end > begin) tasks.push_back({&delivery, band, {begin, end}});
       begin = end;
     }
   }
-  tasks.push_back({&delivery, {begin, grid.radius() + 1}});
+  tasks.push_back({&delivery, band, {begin, grid.radius() + 1}});
 }
 
 struct PlacedRun {
@@ -119,45 +154,46 @@ struct PlacedRun {
   std::uint32_t tile;
 };
 
-/// Appends the runs of one slice that may reach the slab, and returns the new end.
-PlacedRun* place_runs(const SlicePlane& plane, int index, std::span<const RunBounds> bounds, Slab slab,
-                      const Tiles& tiles, PlacedRun* out) {
-  const auto [x, y, z] = plane.to_voxels;
+/// Appends the runs of one slice that may reach the task's slab, and returns the new end.
+PlacedRun* place_runs(const Task& task, int index, std::span<const RunBounds> bounds, const Tiles& tiles,
+                      PlacedRun* out) {
+  const auto [delivery, band, slab] = task;
+  const auto [x, y, z] = delivery->insertions[index].plane.to_voxels;
   const float stretch = std::sqrt(std::max(dot(x, x), dot(z, z)));
   // A pixel reaches the section above it too, and rounding gets half a section.
   const float middle = static_cast<float>(slab.begin + slab.end - 1) / 2,
               depth = static_cast<float>(slab.end - slab.begin + 2) / 2;
-  for (int i = 0; i < std::ssize(bounds); ++i) {
-    const auto& [centre, half, slack] = bounds[i];
+  for (int first = band.first; first < band.last; first += PixelRun::kLength) {
+    const auto& [centre, half, slack] = bounds[first / PixelRun::kLength];
     const float across = dot(x, centre), side = std::copysign(1.0F, across), height = side * dot(z, centre);
     const float reach = depth + std::abs(dot(z, half)) + stretch * slack;
     // Pixels at x < 0 go to the opposite side, so a run that crosses x = 0 has parts on both.
     const bool crosses = side * across < std::abs(dot(x, half)) + stretch * slack + 0.5F;
     const float distance =
         std::min(std::abs(height - middle), std::abs((crosses ? -height : height) - middle));
-    *out = {{index, i * PixelRun::kLength}, tiles.at(side * across, side * dot(y, centre), height)};
+    *out = {{index, first}, tiles.at(side * across, side * dot(y, centre), height)};
     out += distance <= reach ? 1 : 0;
   }
   return out;
 }
 
 /// A run's place in the order does not depend on the slab, so neither do the sums.
-void fill_slab(const Task& task, std::span<const RunBounds> all_bounds) {
-  thread_local Scratch<PlacedRun> placed_space;
+void fill_slab(const Task& task, const Frequencies& pixels, std::span<const RunBounds> bounds) {
+  thread_local std::vector<PlacedRun> placed;  // It grows only to what a slab takes.
   thread_local Scratch<PixelRun> sorted_space;
-  const auto& [accumulator, pixels, insertions] = *task.delivery;
-  const auto bounds = all_bounds.first(pixels.count / PixelRun::kLength);
+  const auto& [accumulator, insertions] = *task.delivery;
   const Tiles tiles(accumulator->grid());
-  PlacedRun* const placed = placed_space.get(insertions.size() * bounds.size());
-  PlacedRun* end = placed;
-  for (int i = 0; i < std::ssize(insertions); ++i)
-    end = place_runs(insertions[i].plane, i, bounds, task.slab, tiles, end);
+  std::size_t count = 0;
+  for (int i = 0; i < std::ssize(insertions); ++i) {
+    if (placed.size() < count + bounds.size()) placed.resize(count + bounds.size());
+    count = place_runs(task, i, bounds, tiles, &placed[count]) - placed.data();
+  }
 
   std::vector<std::uint32_t> starts(tiles.count());
-  for (const PlacedRun& one : std::span(placed, end)) ++starts[one.tile];
+  for (const PlacedRun& one : std::span(placed).first(count)) ++starts[one.tile];
   std::exclusive_scan(starts.begin(), starts.end(), starts.begin(), 0U);
-  const std::span sorted(sorted_space.get(end - placed), end - placed);
-  for (const PlacedRun& one : std::span(placed, end)) sorted[starts[one.tile]++] = one.run;
+  const std::span sorted(sorted_space.get(count), count);
+  for (const PlacedRun& one : std::span(placed).first(count)) sorted[starts[one.tile]++] = one.run;
   insert_runs(accumulator->origin(), task.slab, pixels, insertions, sorted);
 }
 
@@ -176,19 +212,21 @@ void insert_slices(const CpuBatch& batch, std::span<const Placement> placements,
          batch.slice(placement.image), static_cast<float>(factor),
          static_cast<float>(factor * placement.scale)});
   }
-  std::vector<Task> tasks;
-  for (Delivery& delivery : deliveries) {
+  const Frequencies pixels = frequencies(layout, layout.size());
+  std::array<std::vector<Task>, 2> turns;
+  for (const Delivery& delivery : deliveries) {
     if (delivery.accumulator == nullptr) continue;
-    delivery.pixels = frequencies(layout, layout.pixels_within(delivery.accumulator->grid().max_frequency));
-    if (delivery.pixels.count == 0) continue;
-    add_tasks(delivery,
-              (thread_count() * delivery.insertions.size() + placements.size() - 1) / placements.size(),
-              tasks);
+    const std::vector<Band> bands = bands_of(delivery.accumulator->grid(), layout);
+    const std::size_t whole = placements.size() * ((bands.size() + 1) / 2);
+    const std::size_t slabs = (thread_count() * delivery.insertions.size() + whole - 1) / whole;
+    for (std::size_t i = 0; i < bands.size(); ++i) {
+      if (bands[i].last > 0) add_tasks(delivery, pixels, bands[i], slabs, turns[i % 2]);
+    }
   }
   std::vector<RunBounds> bounds;
-  for (int first = 0; first < layout.size(); first += PixelRun::kLength)
-    bounds.emplace_back(frequencies(layout, layout.size()), first);
-  parallel_for(tasks.size(), [&](std::size_t i) { fill_slab(tasks[i], bounds); });
+  for (int first = 0; first < pixels.count; first += PixelRun::kLength) bounds.emplace_back(pixels, first);
+  for (const std::vector<Task>& tasks : turns)
+    parallel_for(tasks.size(), [&](std::size_t i) { fill_slab(tasks[i], pixels, bounds); });
 }
 
 }  // namespace frazil::cpu

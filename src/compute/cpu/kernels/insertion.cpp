@@ -27,6 +27,8 @@ struct Spread {
   std::array<std::array<float, kRun>, 4> row_weights;  ///< of the four rows, y fastest
   std::array<std::int32_t, kRun> offsets;
   std::array<unsigned, 2> inside;  ///< a bit for each pixel whose lower, and upper, section is in the slab
+
+  bool is_whole() const { return (inside[0] & inside[1]) == kWholeRun; }
 };
 
 HWY_INLINE void centre_run(const Insertion& insertion, const Frequencies& k, int first, Spread& out) {
@@ -92,7 +94,7 @@ struct Target {
 
 /// Meanwhile it fetches the voxels of a later run.
 template <bool kPlanar, bool kWhole>
-HWY_INLINE void add_run(Target to, const Spread& run, const Spread& later) {
+HWY_INLINE void add_run(Target to, const Spread& run, const std::int32_t* later) {
 #pragma GCC unroll 16
   for (int i = 0; i < kRun; ++i) {
     // Neighbours share voxels, and a load that overlaps a recent store has to wait for it.
@@ -103,7 +105,7 @@ HWY_INLINE void add_run(Target to, const Spread& run, const Spread& later) {
                      pixel, section);
     }
     if (kPlanar) continue;
-    const Cell* ahead = to.grid + later.offsets[i] + i % 2;
+    const Cell* ahead = to.grid + later[i] + i % 2;
     for (const std::ptrdiff_t row : {0L, to.row_stride, to.section_stride, to.section_stride + to.row_stride})
       hwy::Prefetch(ahead + row);
   }
@@ -115,6 +117,8 @@ void insert_in(Cell* grid, Slab slab, Frequencies k, std::span<const Insertion> 
   const SlicePlane& plane = insertions[0].plane;
   std::vector<Cell> waste(plane.row_stride + 2 * kRun);
   const Target to{grid, plane.row_stride, plane.section_stride, waste.data()};
+  std::array<std::int32_t, kRun> own_voxels{};
+  own_voxels.fill((slab.begin + slab.end - 1) / 2 * plane.section_stride);
   const std::ptrdiff_t count = std::ssize(runs);
   std::array<Spread, 2UL * kGroup> ring;  // NOLINT(*-member-init): written before it is read
   const auto spread = [&](std::ptrdiff_t i) -> Spread& { return ring[std::size_t(i) % ring.size()]; };
@@ -129,8 +133,10 @@ void insert_in(Cell* grid, Slab slab, Frequencies k, std::span<const Insertion> 
       spread_run<kPlanar>(insertions[runs[i].insertion], k, runs[i].first, slab, spread(i));
     }
     for (std::ptrdiff_t i = std::max(0L, first - kGroup); i < std::min(count, first); ++i) {
-      const Spread &run = spread(i), &later = spread(std::min(i + 2, count - 1));
-      if (kPlanar || (run.inside[0] & run.inside[1]) == kWholeRun) {
+      const Spread &run = spread(i), &next = spread(std::min(i + 2, count - 1));
+      // To fetch voxels outside the slab would take them from the thread that is adding to them.
+      const std::int32_t* later = (next.is_whole() ? next.offsets : own_voxels).data();
+      if (kPlanar || run.is_whole()) {
         add_run<kPlanar, true>(to, run, later);
       } else if ((run.inside[0] | run.inside[1]) != 0) {
         add_run<kPlanar, false>(to, run, later);
