@@ -91,3 +91,14 @@ case("auto-1mnf", "24 simulated movies of GroEL, in C7")(partial(from_movies, "1
 case("auto-3sn6", "16 simulated movies of a 140 kDa receptor, in C1: too few particles to align well")(
     partial(from_movies, "3sn6", "C1", 16, has_floor=False)
 )
+
+
+@case("auto-k3", "4 simulated K3 movies of apoferritin, in O, with one seed")
+def k3_movies(bench: Bench) -> Iterator[Row]:
+    size = ("--count", 4, "--width", 5760, "--height", 4092, "--pixel-size", 0.83)
+    atoms = bench.public("models/2w0o.pdb.gz")
+    data = bench.frazil.job("simulate", "auto-k3/data", "--kind", "movies", "--model", atoms, *size)
+    flags = ("--movies", data.folder, "--diameter", 130, "--symmetry", "O")
+    job = bench.frazil.job("auto", "auto-k3/frazil", *flags)
+    yield Row("resolution that it reports", "Å", job.result("resolution"))
+    yield from cost_rows([job.cost], None)
