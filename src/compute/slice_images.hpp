@@ -11,14 +11,7 @@ void slice_transfer(const SliceLayout& layout, const Ctf& ctf, float* re, float*
 /// The transform, times `scale`, of an image of the layout's box, on the calling thread.
 void analyse(const SliceLayout& layout, const float* pixels, float scale, float* re, float* im);
 
-/// The middle of an image that spans a layout's extent.
-struct ImageWindow {
-  int period = 0;  ///< pixels in the whole extent; over twice the layout's last shell
-  int side = 0;    ///< those wanted
-};
-
-/// Σ value·exp(2πi k·x), over the layout's pixels and their Friedel mates, on the calling thread.
-void synthesise(const SliceLayout& layout, const float* re, const float* im, ImageWindow window,
-                float* pixels);
+/// Σ value·exp(2πi k·x), over the layout's pixels and their Friedel mates, in its box, on the calling thread.
+void synthesise(const SliceLayout& layout, const float* re, const float* im, float* pixels);
 
 }  // namespace frazil

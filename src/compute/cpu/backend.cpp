@@ -41,7 +41,7 @@ void project_image(const SliceLayout& layout, const Ctf& ctf, float* re, float* 
     re[i] = x * ctf_re[i] - y * ctf_im[i];
     im[i] = x * ctf_im[i] + y * ctf_re[i];
   }
-  synthesise(layout, re, im, {layout.optics.box, layout.optics.box}, pixels);
+  synthesise(layout, re, im, pixels);
 }
 
 class CpuBackend final : public Backend {

@@ -25,12 +25,9 @@ void analyse(const SliceLayout& layout, const float* pixels, float scale, float*
   }
 }
 
-void synthesise(const SliceLayout& layout, const float* re, const float* im, ImageWindow window,
-                float* pixels) {
+void synthesise(const SliceLayout& layout, const float* re, const float* im, float* pixels) {
   thread_local cpu::Scratch<Complex> space;
-  cpu::WindowedFft transform{image_windows(layout)};
-  transform.period = Shape::square(window.period);
-  transform.real = Shape::square(window.side);
+  const cpu::WindowedFft transform{image_windows(layout)};
   const std::size_t size = transform.spectrum_shape().size();
   Complex* spectrum = space.get(size);
   std::fill_n(spectrum, size, Complex());

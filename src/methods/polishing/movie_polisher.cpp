@@ -308,7 +308,7 @@ ImageStack MoviePolisher::sum(const ParticleMovie& movie, const Trajectories& pa
     const Wave sum = normalised_sum(
         layout, strips, boxes.sum(strips, i, path_of(paths, i, movie.frames.size()), spread), table);
     Volume image(Shape::square(fine.box), fine.pixel_size);
-    synthesise(layout, sum.re.data(), sum.im.data(), {fine.box, fine.box}, image.data());
+    synthesise(layout, sum.re.data(), sum.im.data(), image.data());
     const std::array centre{BoxCentre{fine.box / 2, fine.box / 2}};
     std::ranges::copy(cut_particle_boxes(image, centre, {fine.box, optics.box}, {.invert = false}),
                       images.row(0, static_cast<int>(i)));
