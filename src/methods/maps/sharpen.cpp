@@ -31,15 +31,6 @@ ShellCurve log_amplitudes(const ShellCurve& power, double voxels, const std::fun
 
 }  // namespace
 
-double Mtf::at(double k) const {
-  if (frequency.empty()) return 1;
-  const std::size_t next = std::ranges::upper_bound(frequency, k) - frequency.begin();
-  if (next == 0) return value.front();
-  if (next == frequency.size()) return value.back();
-  return std::lerp(value[next - 1], value[next],
-                   (k - frequency[next - 1]) / (frequency[next] - frequency[next - 1]));
-}
-
 std::optional<GuinierFit> fit_guinier(std::span<const double> log_amplitude, double extent,
                                       double resolution) {
   GuinierFit fit;
