@@ -62,11 +62,8 @@ class SparePages {
         throw std::bad_alloc();
       }
     }
-    if (const PageReuse::Loop run = loop) {
-      run(reused, [&](std::size_t page) { std::memset(block + page * kHugePage, 0, kHugePage); });
-    } else {
-      std::memset(block, 0, reused * kHugePage);
-    }
+    if (reused > 0)
+      loop.load()(reused, [&](std::size_t page) { std::memset(block + page * kHugePage, 0, kHugePage); });
   }
 
   std::atomic<PageReuse::Loop> loop = nullptr;
@@ -94,7 +91,7 @@ SparePages& spare_pages() {
 }  // namespace
 
 PageReuse::PageReuse(Loop loop) {
-  if (loop != nullptr) spare_pages().loop = loop;
+  spare_pages().loop = loop;
   spare_pages().add_user(1);
 }
 

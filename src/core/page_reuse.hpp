@@ -11,8 +11,8 @@ class PageReuse {
  public:
   using Loop = void (*)(std::size_t count, const std::function<void(std::size_t)>& body);
 
-  /// Pages are cleared through `loop`, such as parallel_for, if it is given.
-  explicit PageReuse(Loop loop = nullptr);
+  /// Pages are cleared through `loop`, such as parallel_for, which this layer cannot name.
+  explicit PageReuse(Loop loop);
   PageReuse(const PageReuse&) = delete;
   PageReuse& operator=(const PageReuse&) = delete;
   ~PageReuse();

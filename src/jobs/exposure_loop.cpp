@@ -152,7 +152,7 @@ void run_side_by_side(Job& job, const Exposures& exposures, const ExposureStep& 
                       std::span<const std::size_t> rows, const std::function<void(std::size_t)>& process) {
   const std::uint64_t fitting =
       (job.memory_budget() - step.bytes_shared) / std::max<std::uint64_t>(1, step.bytes_each);
-  const PageReuse reuse;
+  const PageReuse reuse(parallel_for);
   const std::uint64_t threaded = (job.threads() + step.threads_each - 1) / step.threads_each;
   if (RowQueue(rows, std::min<std::uint64_t>({fitting, rows.size(), threaded})).run(process)) {
     job.progress().note(std::string("The GPU's memory ran short, so fewer ") + exposure_word(exposures.kind) +

@@ -11,10 +11,14 @@
 namespace frazil {
 namespace {
 
+void in_turn(std::size_t count, const std::function<void(std::size_t)>& body) {
+  for (std::size_t i = 0; i < count; ++i) body(i);
+}
+
 TEST(PageReuse, BuffersOfAnySizeStartAtZeroAndKeepApart) {
   Buffer<char> outliving;
   {
-    const PageReuse reuse;
+    const PageReuse reuse(in_turn);
     for (const std::size_t size : {9'000'000, 3'000'000, 14'000'000, 100, 5'000'000}) {
       Buffer<char> buffer(size);
       ASSERT_EQ(std::ranges::count(buffer, 0), std::ssize(buffer));
@@ -43,7 +47,7 @@ TEST(PageReuse, AVeryLargeProcessDoesNotSplitItsMappings) {
   } catch (const std::bad_alloc&) {
     GTEST_SKIP() << "This machine does not overcommit.";
   }
-  const PageReuse reuse;
+  const PageReuse reuse(in_turn);
   std::ranges::fill(untouched.back(), 1);
   const std::ptrdiff_t before = count_mappings();
   untouched.pop_back();
