@@ -133,6 +133,13 @@ TEST_F(PackedFile, RefusesOneThatIsCutShortOrOfAnotherLength) {
   }
 }
 
+TEST_F(PackedFile, RefusesADamagedCountBeforeMakingRoom) {
+  std::uint64_t count = std::uint64_t{1} << 50U;
+  write_packed(folder() / "a", [&](Archive& archive) { archive(count); });
+  std::vector<float> values;
+  EXPECT_THROW(read_packed(folder() / "a", [&](Archive& archive) { archive(values); }), Error);
+}
+
 TEST(TaskOrders, SurvivesItsLine) {
   const TaskOrder sent{~std::uint64_t{0}, 2, 3, 4, true, 5, 6, 7, true, 8};
   EXPECT_EQ(TaskOrder::parse(sent.line()).value_or(TaskOrder()).line(),
