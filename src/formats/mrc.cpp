@@ -324,21 +324,6 @@ Volume read_volume(const fs::path& path) {
   return MrcReader(path).read_volume();
 }
 
-ImageStack read_stack(const fs::path& path) {
-  const MrcReader reader(path);
-  const Shape shape = reader.header().stored;
-  if (shape.nx != shape.ny) {
-    throw InputError(
-        path,
-        "its images are " + std::to_string(shape.nx) + " × " + std::to_string(shape.ny) + ", not square",
-        "Give a stack of square images.");
-  }
-  check_fits_memory(path, shape.size() * sizeof(float));
-  ImageStack stack(shape.nx, shape.nz, reader.header().pixel_size());
-  for (int z = 0; z < shape.nz; ++z) reader.read_section(z, stack.section(z));
-  return stack;
-}
-
 MrcStackWriter::MrcStackWriter(const fs::path& path, Shape image, double pixel_size, PixelType type)
     : file_(path), shape_{image.nx, image.ny, 0}, pixel_size_(pixel_size), type_(type) {
   require(image.nz == 1 && image.size() > 0, "the shape of one image");

@@ -67,8 +67,6 @@ class MrcReader {
 };
 
 Volume read_volume(const std::filesystem::path& path);
-/// Throws InputError unless the images are square.
-ImageStack read_stack(const std::filesystem::path& path);
 
 /// Writes a stack one image at a time. Nothing appears until commit().
 class MrcStackWriter {

@@ -72,8 +72,9 @@ TEST_F(Files, AStackAppearsOnlyOnceCommitted) {
     for (int i = 0; i < stack.count(); ++i) writer.append(stack.section(i));
     EXPECT_FALSE(fs::exists(path));
     writer.commit();
-    EXPECT_TRUE(std::ranges::equal(read_stack(path), stack));
-    EXPECT_EQ(read_stack(path).pixel_size, 1.5);
+    const Volume sections = MrcReader(path).read_volume();
+    EXPECT_TRUE(std::ranges::equal(sections, stack));
+    EXPECT_EQ(sections.pixel_size, 1.5);
   }
   EXPECT_TRUE(fails_with<Error>("beyond float16", [&] {
     write_stack(folder() / "large", counting_stack(8, 1, 7e4), PixelType::kFloat16);

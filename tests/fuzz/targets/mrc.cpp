@@ -20,7 +20,6 @@ void run_mrc(Sample& sample) {
   const double size = static_cast<double>(header.extended_bytes) + static_cast<double>(nx) * ny * nz;
   if (header.compression != Compression::kNone && size > kMostPixels) return;
   sample.attempt([&] { read_volume(file); });
-  sample.attempt([&] { read_stack(file); });
   sample.attempt([&] { read_camera_image(file); });
   read_frames(sample, file);
 }
