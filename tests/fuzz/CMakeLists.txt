@@ -22,13 +22,14 @@ endif()
 set(parsers
     cli/flags
     engine/catalog/job_log engine/lanes/direct_driver engine/lanes/driver engine/lanes/lanes engine/lanes/script_driver
-    engine/lanes/slurm_driver engine/live/records engine/notes engine/queue/attempt engine/queue/helpers
-    engine/queue/instance engine/queue/order engine/queue/verdict engine/stored engine/toml_file engine/workflow_file
+    engine/lanes/slurm_driver engine/live/records engine/notes engine/project engine/queue/attempt
+    engine/queue/helpers engine/queue/instance engine/queue/order engine/queue/verdict engine/stored engine/toml_file
+    engine/workflow_file
     host/descriptor host/doctor/disk host/doctor/kernel_log host/errands host/gpu/request host/gpu/system host/machine
     host/process host/system_files
     jobs/checkpoint_file jobs/events jobs/expression/expression jobs/expression/parser jobs/expression/tokens
-    jobs/identity jobs/job_type jobs/json_reader jobs/parameter jobs/record jobs/request jobs/source jobs/stop
-    jobs/text jobs/value
+    jobs/identity jobs/job_type jobs/json_reader jobs/map_tools jobs/parameter jobs/record jobs/request
+    jobs/sets/region jobs/source jobs/stop jobs/tasks/exchange jobs/tasks/packed_file jobs/text jobs/value
     server/accounts/directory server/api/declaration server/api/schema server/http/message server/http/site)
 list(TRANSFORM parsers REPLACE "(.+)" "${PROJECT_SOURCE_DIR}/src/\\1.cpp")
 

@@ -103,12 +103,16 @@ def make_datasets(new):
 
 
 def make_stored(new):
-    """The target gives each its checksum."""
+    """The target gives the first two their checksums."""
     head = b"FRAZILPK" + struct.pack("<IIddffQ", 1, 2, 100, 5, 0, 0, 0)
     new("stored").write_bytes(head + struct.pack("<8i", 3, 1, 1, 2, 1, 1, 2, 1) + bytes(4 * 23 + 4))
-    identity = struct.pack("<IQQ6sQ1s", 4, 2, 6, b"--seed", 1, b"1")
+    identity = struct.pack("<IQQ6sQ1s", 5, 2, 6, b"--seed", 1, b"1")
     state = struct.pack("<iQQ2fQ3id2f", 7, 1, 2, 0, 0, 1, 2, 1, 1, 1.5, 0, 0)
     new("stored").write_bytes(b"FRAZILCP" + identity + state + bytes(4))
+    kept_lines = b"\1".ljust(64, b"\0")
+    new("stored").write_bytes(
+        state.ljust(128, b"\0") + kept_lines + struct.pack("<Q", len(state)) + b"FRAZILX1"
+    )
 
 
 def write_seeds(folder):

@@ -1,10 +1,12 @@
-// What other programs say: HTTP requests, Slurm's and other lanes' answers, and the kernel's log and mounts.
+// What other programs say: HTTP requests, Slurm's and other lanes' answers, a job's tasks, and the kernel's
+// log and mounts.
 #include "engine/lanes/driver.hpp"
 #include "engine/queue/helpers.hpp"
 #include "fuzz/target.hpp"
 #include "host/doctor/disk.hpp"
 #include "host/doctor/kernel_log.hpp"
 #include "host/system_files.hpp"
+#include "jobs/tasks/exchange.hpp"
 #include "server/api/declaration.hpp"
 #include "server/api/schema.hpp"
 #include "server/http/site.hpp"
@@ -49,6 +51,7 @@ void read_answers(const std::string& text) {
   }
   read_host_facts(text);
   read_estimate(text);
+  TaskOrder::parse(text);
   doctor::parse_kernel_log(text);
   doctor::file_system_of("/data/project", text);
 }

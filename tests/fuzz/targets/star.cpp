@@ -1,8 +1,9 @@
-// STAR, and the tables on top of it: particles, movies, micrographs, picks, .cbox and motion.
+// STAR, and the tables on top of it: particles, movies, micrographs, picks, .cbox, motion and MTFs.
 #include "formats/star.hpp"
 #include "formats/exposure_table.hpp"
 #include "formats/image_names.hpp"
 #include "formats/motion_file.hpp"
+#include "formats/mtf_file.hpp"
 #include "formats/particle_columns.hpp"
 #include "formats/pick_files.hpp"
 #include "fuzz/target.hpp"
@@ -34,6 +35,7 @@ void run_star(Sample& sample) {
   Progress progress;
   if (sample.has("Coordinate")) sample.attempt([&] { read_pick_file(file, {}, progress); });
   if (sample.has("data_general")) sample.attempt([&] { read_motion_file(file); });
+  if (sample.has("Mtf")) sample.attempt([&] { read_mtf(file, 1.5).at(0.1); });
 }
 
 }  // namespace

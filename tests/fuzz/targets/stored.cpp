@@ -1,7 +1,9 @@
-// What Frazil keeps for itself: checkpoints, pickers, and the JSON of jobs, queues, sessions and accounts.
+// What Frazil keeps for itself: checkpoints, pickers, what tasks exchange, and the JSON of projects, jobs,
+// queues, sessions and accounts.
 #include "engine/catalog/job_log.hpp"
 #include "engine/live/records.hpp"
 #include "engine/notes.hpp"
+#include "engine/project.hpp"
 #include "engine/queue/attempt.hpp"
 #include "engine/queue/instance.hpp"
 #include "engine/queue/order.hpp"
@@ -11,6 +13,7 @@
 #include "jobs/growth.hpp"
 #include "jobs/record.hpp"
 #include "jobs/stop.hpp"
+#include "jobs/tasks/packed_file.hpp"
 #include "jobs/text.hpp"
 #include "server/accounts/directory.hpp"
 
@@ -57,6 +60,7 @@ void read_json(Sample& sample) {
     sample.file(std::string(name));
     sample.attempt([&] { reader(folder); });
   };
+  offer("frazil-project", kProjectFile, Project::at);
   offer("\"seed\"", kRecordFile, read_job);
   offer("\"event\"", kEventsFile, [](const auto& job) { JobLog(job).read_more(); });
   offer("\"event\"", kEventsFile, latest_progress);
@@ -77,7 +81,34 @@ void read_json(Sample& sample) {
   }
 }
 
+/// As a follower takes the leader's state, and then as one sums the grids of others.
+void read_exchange(Sample& sample) {
+  const std::array files{sample.file("0.sums"), sample.file("1.sums")};
+  const auto attempt = [&](const auto& reader) {
+    sample.attempt([&] {
+      try {
+        reader();
+      } catch (const Error& refusal) {  // Damage here is not the user's fault, so it is no InputError.
+        throw InputError(refusal.subject(), refusal.cause(), refusal.remedy());
+      }
+    });
+  };
+  attempt([&] {
+    // A few bytes can stand for megabytes of zeros, which as empty maps would take seconds.
+    if (packed_length(files[0]) < 200'000) read_packed(files[0], read_state);
+  });
+  attempt([&] {
+    std::vector<float> sums(packed_length(files[0]) / sizeof(float));
+    add_packed(files,
+               [&](Archive& archive) { archive.transfer_bytes(std::as_writable_bytes(std::span(sums))); });
+  });
+}
+
 void run_stored(Sample& sample) {
+  if (sample.bytes().ends_with("FRAZILX1")) {
+    read_exchange(sample);
+    return;
+  }
   if (!sample.bytes().starts_with("FRAZIL")) {
     read_json(sample);
     return;

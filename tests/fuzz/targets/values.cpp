@@ -1,4 +1,4 @@
-// What people type: expressions, flags, numbers, lists, symmetries and tags.
+// What people type: expressions, flags, numbers, lists, regions, symmetries and tags.
 #include <array>
 #include "cli/flags.hpp"
 #include "core/symmetry.hpp"
@@ -6,6 +6,8 @@
 #include "fuzz/target.hpp"
 #include "host/system_files.hpp"
 #include "jobs/expression/expression.hpp"
+#include "jobs/map_tools.hpp"
+#include "jobs/sets/region.hpp"
 
 namespace frazil::fuzz {
 namespace {
@@ -35,11 +37,13 @@ void use_flags(const std::string& text) {
 
 void run_values(Sample& sample) {
   static const Table rows = made_rows();
+  static const std::array lists{region_parameter(), axes_parameter(), triple_parameter("shift", "", "")};
   const std::string& text = sample.bytes();
   sample.attempt([&] { test_rows("--where", text, {rows}); });
   sample.attempt([&] { evaluate_rows("--by", text, {rows}); });
   sample.attempt([&] { Symmetry{text}; });
   if (text.starts_with('-')) sample.attempt([&] { use_flags(text); });
+  for (const Parameter& list : lists) sample.attempt([&] { list.check(text); });
   split_tags(text);
 }
 
