@@ -55,6 +55,23 @@ TEST_P(Fft, MatchesTheDirectSumAndInvertsIt) {
   }
 }
 
+TEST_P(Fft, TakesRowsAndColumnsOfEveryLength) {
+  std::vector lengths{360, 512, 1000, 1250, 4092, 5760};  // Lines that outgrow the cache, too.
+  for (int length = 1; length <= 100; ++length) lengths.push_back(length);
+  for (const int length : lengths) {
+    for (const Shape shape : {Shape{length, 1, 1}, {1, length, 1}}) {
+      const Volume volume = noise(shape);
+      const Spectrum spectrum = fft(volume);
+      for (int k = 0; k < std::ssize(spectrum); k += 1 + length / 100 * 2) {
+        const auto expected = direct_transform(volume, {1.0 * k / length, 1.0 * k / length, 0});
+        ASSERT_LT(std::abs(std::complex<double>(spectrum[k]) - expected), 2e-6 * std::sqrt(length)) << length;
+      }
+      const Volume back = inverse_fft(spectrum);
+      for (int i = 0; i < length; ++i) ASSERT_NEAR(back[i], volume[i], 1e-5) << length;
+    }
+  }
+}
+
 TEST_P(Fft, PadsAndCropsThroughWindows) {
   const Volume volume = noise(Shape::cube(7));
   for (const int radius : {2, 5}) {  // Fewer frequencies than sections, and more.
