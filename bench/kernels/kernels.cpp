@@ -52,12 +52,12 @@ OpticsGroup optics_of(int box, double pixel_size) {
 /// A batch of noise at random poses, and the built-in specimen. No kernel's time depends on what images show.
 class Scene final : public ParticleSource {
  public:
-  Scene(int box, double pixel_size, double resolution, bool planar = false)
-      : set{{optics_of(box, pixel_size)}, std::vector<Particle>(kBatchSize)},
+  Scene(int box, double pixel_size, double resolution, bool planar = false, std::size_t count = kBatchSize)
+      : set{{optics_of(box, pixel_size)}, std::vector<Particle>(count)},
         space(WorkingSpace(set, specimen.diameter, planar).lean()),
         grid(space.grid(1 / resolution)),
         layout(set.optics[0], grid.max_frequency),
-        images_(box, kBatchSize, pixel_size) {
+        images_(box, static_cast<int>(count), pixel_size) {
     Random random{1};
     for (float& value : images_) value = static_cast<float>(random.uniform(-1, 1));
     for (int i = 0; i < images_.count(); ++i) {
@@ -86,7 +86,7 @@ class Scene final : public ParticleSource {
     }
     return backend->make_reference(map, grid);
   }
-  double pixels() const { return static_cast<double>(kBatchSize) * layout.size(); }
+  double pixels() const { return static_cast<double>(images_.count()) * layout.size(); }
   /// Those within the grid's limit.
   static double voxels(const FourierGrid& of) {
     return of.planar() ? kPi / 2 * square(of.radius()) : 2 * kPi / 3 * std::pow(of.radius(), 3);
@@ -168,8 +168,9 @@ void insert_iterating(State& state, int box, double resolution, bool planar) {
 }
 
 void insert_finally(State& state) {
-  const Scene scene(256, 1, 2);
-  insert(state, scene, output_grid(scene.set, 0));
+  const ParticleSet many{{optics_of(256, 1)}, std::vector<Particle>(20'000)};
+  const FourierGrid grid = output_grid(many, 0);
+  insert(state, Scene(256, 1, 2, false, reconstruction_batch_size(many, grid)), grid);
 }
 
 void load(State& state) {
@@ -214,7 +215,7 @@ void add_kernels(const std::string& target) {
 
 int main(int argc, char** argv) {
   frazil::set_thread_count(1);
-  const frazil::PageReuse reuse;
+  const frazil::PageReuse reuse(frazil::parallel_for);
   for (const std::string& target : frazil::cpu_target_names()) {
     if (target.starts_with("AVX")) frazil::add_kernels(target);
   }

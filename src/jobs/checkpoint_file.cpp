@@ -19,7 +19,7 @@ using Signature = std::array<char, 8>;
 using Checksum = std::uint32_t;
 
 constexpr Signature kSignature{'F', 'R', 'A', 'Z', 'I', 'L', 'C', 'P'};
-constexpr std::uint32_t kVersion = 4;
+constexpr std::uint32_t kVersion = 5;
 constexpr std::size_t kPieceBytes = std::size_t{1} << 20U;
 
 Checksum extend(Checksum checksum, std::span<const std::byte> bytes) {

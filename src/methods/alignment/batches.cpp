@@ -9,7 +9,8 @@
 
 namespace frazil {
 
-std::vector<BatchPlan> plan_batches(const ParticleSet& set, std::vector<std::size_t> chosen) {
+std::vector<BatchPlan> plan_batches(const ParticleSet& set, std::vector<std::size_t> chosen,
+                                    std::size_t size) {
   std::ranges::sort(chosen, {}, [&](std::size_t i) {
     return std::tuple(set.particles[i].half, set.particles[i].group, i);
   });
@@ -17,7 +18,7 @@ std::vector<BatchPlan> plan_batches(const ParticleSet& set, std::vector<std::siz
   for (const std::size_t i : chosen) {
     const Particle& particle = set.particles[i];
     if (plans.empty() || plans.back().half != particle.half || plans.back().group != particle.group ||
-        plans.back().particles.size() == kBatchSize) {
+        plans.back().particles.size() == size) {
       plans.push_back({particle.half, particle.group, {}});
     }
     plans.back().particles.push_back(i);
@@ -25,10 +26,10 @@ std::vector<BatchPlan> plan_batches(const ParticleSet& set, std::vector<std::siz
   return plans;
 }
 
-std::vector<BatchPlan> plan_batches(const ParticleSet& set) {
+std::vector<BatchPlan> plan_batches(const ParticleSet& set, std::size_t size) {
   std::vector<std::size_t> all(set.particles.size());
   std::iota(all.begin(), all.end(), 0);
-  return plan_batches(set, std::move(all));
+  return plan_batches(set, std::move(all), size);
 }
 
 std::vector<Placement> placements_of(const ParticleSet& set, const BatchPlan& plan, int reference) {
@@ -106,10 +107,10 @@ const OpticsGroup& finest_group(const ParticleSet& set) {
   return set.optics[std::ranges::min_element(set.particles, {}, coarseness)->group];
 }
 
-std::uint64_t batch_bytes(const ParticleSet& set) {
+std::uint64_t batch_bytes(const ParticleSet& set, std::size_t size) {
   const int box = std::ranges::max(set.optics, {}, &OpticsGroup::box).box;
   const auto pixels = static_cast<std::uint64_t>(kPi / 8 * box * box);
-  return pixels * sizeof(float) * (3 * std::min(kBatchSize, set.particles.size()) + 8);
+  return pixels * sizeof(float) * (3 * std::min(size, set.particles.size()) + 8);
 }
 
 const ImageBatch& ImageLoader::load(const BatchPlan& plan, EwaldSheet sheet) {

@@ -31,14 +31,15 @@ struct BatchPlan {
   std::vector<std::size_t> particles;
 };
 
-/// The most images in a batch. Results do not depend on it.
+/// The most images in a batch, as a rule. Results depend on it only by rounding.
 inline constexpr std::size_t kBatchSize = 256;
 
 /// Batches by half set, then by optics group, then in the table's order, which is usually the files'.
-std::vector<BatchPlan> plan_batches(const ParticleSet& set, std::vector<std::size_t> chosen);
+std::vector<BatchPlan> plan_batches(const ParticleSet& set, std::vector<std::size_t> chosen,
+                                    std::size_t size = kBatchSize);
 
 /// The same for all the particles.
-std::vector<BatchPlan> plan_batches(const ParticleSet& set);
+std::vector<BatchPlan> plan_batches(const ParticleSet& set, std::size_t size = kBatchSize);
 
 /// Each image of a batch at its particle's pose and scale.
 std::vector<Placement> placements_of(const ParticleSet& set, const BatchPlan& plan, int reference = 0);
@@ -86,7 +87,7 @@ std::vector<std::size_t> random_sample(const ParticleSet& set, std::size_t count
 const OpticsGroup& finest_group(const ParticleSet& set);
 
 /// The most that a batch holds, with its table of pixels.
-std::uint64_t batch_bytes(const ParticleSet& set);
+std::uint64_t batch_bytes(const ParticleSet& set, std::size_t size = kBatchSize);
 
 /// σ² of each optics group, in each of its shells from 0 to box / 2.
 using NoiseSpectra = std::vector<std::vector<double>>;

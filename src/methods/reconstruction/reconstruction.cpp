@@ -44,6 +44,15 @@ FourierGrid output_grid(const ParticleSet& set, double padding) {
   return {Shape::cube(optics.box), optics.pixel_size, padded, 0.5 / optics.pixel_size};
 }
 
+std::size_t reconstruction_batch_size(const ParticleSet& set, const FourierGrid& grid) {
+  constexpr std::uint64_t kCacheBytes = 64U << 20U;
+  constexpr std::size_t kLargest = 4 * kBatchSize;
+  const std::uint64_t room = accumulator_bytes(grid);
+  std::size_t size = room > kCacheBytes ? kLargest : kBatchSize;
+  while (size > kBatchSize && batch_bytes(set, size) > room) size -= kBatchSize;
+  return size;
+}
+
 std::uint64_t reconstruction_bytes(const ParticleSet& set, const FourierGrid& grid) {
   const std::uint64_t map = sizeof(float) * grid.shape.size();
   // Symmetry copies are added through a second accumulator.
@@ -55,7 +64,8 @@ std::uint64_t reconstruction_bytes(const ParticleSet& set, const FourierGrid& gr
 
 MapSet Reconstruction::run(const ParticleSet& set, const NoiseSpectra& noise, const Symmetry& symmetry,
                            const Checkpoints::Transfer& state) {
-  HalfSums& sums = sums_.gather(set, plan_batches(set), noise, symmetry, state);
+  HalfSums& sums =
+      sums_.gather(set, plan_batches(set, reconstruction_batch_size(set, grid_)), noise, symmetry, state);
   MapSet maps;
   Accumulator &a = sums[0], &b = sums[1];
   maps.half_a = finished(solve_unfiltered(a));

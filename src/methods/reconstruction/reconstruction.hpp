@@ -12,6 +12,10 @@ namespace frazil {
 /// The grid of the finest optics group, to its Nyquist frequency. `padding` is from 1 to 2; 0 chooses it.
 FourierGrid output_grid(const ParticleSet& set, double padding = 0);
 
+/// How many images are inserted at once. Each batch draws all of the sums through the cache, so those that
+/// outgrow it take larger batches, in the room that their symmetry copies need later.
+std::size_t reconstruction_batch_size(const ParticleSet& set, const FourierGrid& grid);
+
 /// The most that a reconstruction and the assessment of its maps hold.
 std::uint64_t reconstruction_bytes(const ParticleSet& set, const FourierGrid& grid);
 
@@ -20,7 +24,7 @@ std::uint64_t reconstruction_bytes(const ParticleSet& set, const FourierGrid& gr
 class Reconstruction {
  public:
   Reconstruction(const Workbench& bench, const FourierGrid& grid, Curvature curvature = Curvature::kFlat)
-      : sums_(bench, grid, curvature) {}
+      : grid_(grid), sums_(bench, grid, curvature) {}
 
   /// Goes on from the state that was restored, if any. Checkpoints are saved through `state`, which must call
   /// transfer().
@@ -30,6 +34,7 @@ class Reconstruction {
   void transfer(Archive& archive) { archive(sums_); }
 
  private:
+  FourierGrid grid_;
   PosedSums sums_;
 };
 
