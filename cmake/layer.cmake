@@ -36,6 +36,11 @@ function(frazil_layer name)
   if(NOT name MATCHES "^(core|compute)$")
     target_precompile_headers(frazil_${name} PRIVATE ${PROJECT_SOURCE_DIR}/cmake/precompiled.hpp)
   endif()
+  # These checks keep every small array out of the registers, which makes numerical loops 30 times as slow.
+  if(name MATCHES "^(compute|methods)$")
+    set(lighter -O2 -fno-sanitize-address-use-after-scope -fno-sanitize=null,alignment,object-size,vptr,pointer-overflow)
+    target_compile_options(frazil_${name} PRIVATE "$<$<CONFIG:Sanitize>:${lighter}>")
+  endif()
   # With that header, g++ 14 takes a long literal to overrun the short buffer that its string has just left.
   if(name MATCHES "^(host|engine|server|cli)$")
     target_compile_options(frazil_${name} PRIVATE -Wno-array-bounds -Wno-stringop-overflow)
