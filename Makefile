@@ -10,6 +10,7 @@ export PYTHONNOUSERSITE := 1
 
 JOBS ?= $(shell env -u OMP_NUM_THREADS nproc)
 PREFIX ?= $(HOME)/.local
+INSTALLED = $(patsubst ~/%,$(HOME)/%,$(PREFIX))
 WERROR ?= OFF
 CUDA11 ?= OFF
 $(if $(filter ON OFF,$(CUDA11)),,$(error CUDA11 is '$(CUDA11)', and must be ON or OFF))
@@ -33,7 +34,9 @@ configure: toolchain
 	@cmake --preset release $(OPTIONS) -DCMAKE_COMPILE_WARNING_AS_ERROR=$(WERROR) >/dev/null
 
 install: all
-	@cmake $(BUNDLE) -DPREFIX="$(DESTDIR)$(patsubst ~/%,$(HOME)/%,$(PREFIX))" -P cmake/install.cmake
+	@cmake $(BUNDLE) -DPREFIX="$(DESTDIR)$(INSTALLED)" -P cmake/install.cmake
+	@echo "Installed $(DESTDIR)$(INSTALLED)/bin/frazil."
+	@case ":$$PATH:" in *":$(INSTALLED)/bin:"*) ;; *) echo "To run it as frazil, add $(INSTALLED)/bin to your PATH." ;; esac
 
 # Other machines have other GPUs and drivers.
 package: FRAZIL_CUDA_ARCHITECTURES =
