@@ -92,6 +92,7 @@ def main() -> int:
     environment |= {"GTEST_OUTPUT": f"xml:{reports}/", "FRAZIL_PROGRAM": str(build / "frazil")}
     markers = "" if arguments.full else "not full and not unsanitized" if arguments.sanitized else "not full"
     environment |= {"FRAZIL_FULL": "1"} if arguments.full else {}
+    environment |= {"FRAZIL_SANITIZED": "1"} if arguments.sanitized else {}
 
     def pytest(name: str, *words: str) -> list[str]:
         return [

@@ -36,7 +36,7 @@ DefMemPerCPU=256
 SlurmdParameters=config_overrides
 SchedulerParameters=batch_sched_delay=0,sched_interval=1
 JobAcctGatherType=jobacct_gather/linux
-JobAcctGatherParams=OverMemoryKill
+{memory_kill}
 JobAcctGatherFrequency=task=1
 ReturnToService=2
 KillWait=5
@@ -133,9 +133,15 @@ class Slurm(Service):
         self.env = {"SLURM_CONF": str(folder / "slurm.conf")}
         others = [f"other{number}" for number in range(more_nodes)]
         lines = "".join(OTHER_NODE.format(name=name, host=self.node, port=free_port()) for name in others)
+        # The sanitizers' own memory is more than a small job asks for.
+        kill = "" if os.environ.get("FRAZIL_SANITIZED") else "JobAcctGatherParams=OverMemoryKill"
         (folder / "slurm.conf").write_text(
             SLURM_CONF.format(
-                host=self.node, folder=folder, ports=(free_port(), free_port()), more_nodes=lines
+                host=self.node,
+                folder=folder,
+                ports=(free_port(), free_port()),
+                more_nodes=lines,
+                memory_kill=kill,
             )
         )
         (folder / "gres.conf").write_text(
