@@ -113,7 +113,10 @@ def test_a_map_from_dark_particles_is_called_wrong(frazil):
 def test_rounds_go_on_until_the_good_class_is_stable(shared):
     shared(*SORT, "--until-stable", "--out", "stable")
     results = shared.results("stable")
-    assert results["rounds"] >= 2
+    steps = [event for event in shared.events("stable") if event["event"] == "step"]
+    taken = [event["total"] for event in steps if event["step"].startswith("Pass 1 of")]
+    assert len(taken) == results["rounds"] >= 3
+    assert taken[0] == taken[1] == 800 > taken[2]
     assert results["best_class_particles"] == pytest.approx(0.7 * 800, rel=0.1)
 
 

@@ -58,7 +58,11 @@ void run(Job& job) {
   write_map_classes(job, particles, result.classes, settings.symmetry, starts);
   job.result("rounds", result.counts.size() - 1, settings.until_stable ? "Rounds" : "");
   if (!settings.until_stable) return;
-  ReportTable rounds{.title = "Rounds", .header = {"Round", "Particles", "Kept by the good classes"}};
+  ReportTable rounds{.title = "Rounds",
+                     .header = {"Round", "Particles", "Kept"},
+                     .caption =
+                         "The first round drops none unless it is the last. The second judges them all "
+                         "again, with sharper maps."};
   for (std::size_t i = 1; i < result.counts.size(); ++i) {
     rounds.rows.push_back(
         {std::to_string(i), std::to_string(result.counts[i - 1]), std::to_string(result.counts[i])});

@@ -157,11 +157,14 @@ class Heterogeneous {
     std::ranges::fill(shares_.back(), 0);
     for (const std::size_t i : active_)
       shares_.back()[model_.assignments[i].class_index] += 1 / static_cast<double>(before);
-    std::erase_if(active_,
+    std::vector<std::size_t> kept = active_;
+    std::erase_if(kept,
                   [&](std::size_t i) { return scores[model_.assignments[i].class_index] < kGoodClassScore; });
-    const bool stable = static_cast<double>(active_.size()) >= kStable * static_cast<double>(before);
-    course_.finished = !settings_.until_stable || stable || active_.empty() ||
+    const bool stable = static_cast<double>(kept.size()) >= kStable * static_cast<double>(before);
+    course_.finished = !settings_.until_stable || stable || kept.empty() ||
                        std::ssize(counts_) == kMostRounds || bench_.checkpoints.should_finish();
+    // The first decoys met blurred maps, and have learnt the good particles that they drew from those.
+    if (course_.finished || counts_.size() > 1) active_ = std::move(kept);
     if (course_.finished) {
       counts_.push_back(active_.size());
     } else {
