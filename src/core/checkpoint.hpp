@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -20,9 +21,8 @@ class Archive {
 
   /// Writes the bytes or fills them.
   virtual void transfer_bytes(std::span<std::byte> bytes) = 0;
-  /// Comes before room is made for `count` items of at least `bytes_each`. A reader throws unless it has
-  /// them.
-  virtual void expect(std::uint64_t /*count*/, std::uint64_t /*bytes_each*/) {}
+  /// Comes before room is made for so many bytes. A reader throws unless it has them.
+  virtual void expect(std::uint64_t /*bytes*/) {}
 
   template <class... T>
   void operator()(T&... values) {
@@ -30,6 +30,11 @@ class Archive {
   }
 
  private:
+  /// Damaged sizes must not overflow into a small one.
+  static std::uint64_t capped_product(std::uint64_t a, std::uint64_t b) {
+    return b > 0 && a > UINT64_MAX / b ? UINT64_MAX : a * b;
+  }
+
   template <class T>
     requires std::is_trivially_copyable_v<T>
   void transfer(T& value) {
@@ -46,7 +51,7 @@ class Archive {
   void transfer(std::vector<T>& values) {
     std::uint64_t size = values.size();
     transfer(size);
-    expect(size, std::is_trivially_copyable_v<T> ? sizeof(T) : 1);
+    expect(capped_product(size, std::is_trivially_copyable_v<T> ? sizeof(T) : 1));
     values.resize(size);
     if constexpr (std::is_trivially_copyable_v<T>) {
       transfer_bytes(std::as_writable_bytes(std::span(values)));
@@ -59,10 +64,8 @@ class Archive {
     Shape shape = volume.shape();
     double pixel_size = volume.pixel_size;
     (*this)(shape, pixel_size);
-    // In two steps, since the product of three damaged sides could overflow.
     const std::uint64_t area = std::uint64_t{unsigned(shape.nx)} * unsigned(shape.ny);
-    expect(area, sizeof(float));
-    expect(unsigned(shape.nz), area * sizeof(float));
+    expect(capped_product(area, std::max(1U, unsigned(shape.nz)) * sizeof(float)));
     if (shape != volume.shape()) volume = Volume(shape, pixel_size);
     volume.pixel_size = pixel_size;
     transfer_bytes(std::as_writable_bytes(std::span(volume.data(), volume.size())));

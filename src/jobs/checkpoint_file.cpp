@@ -66,14 +66,13 @@ class Reader : public Archive {
       : file_(path), end_(file_.size() - std::min(file_.size(), sizeof(Checksum))) {}
 
   void transfer_bytes(std::span<std::byte> bytes) override {
-    expect(bytes.size(), 1);
+    expect(bytes.size());
     file_.read(offset_, bytes);
     offset_ += bytes.size();
   }
 
-  void expect(std::uint64_t count, std::uint64_t bytes_each) override {
-    if (bytes_each > 0 && count > (end_ - offset_) / bytes_each)
-      refuse(file_.path(), "is cut short, or was made by another build of Frazil");
+  void expect(std::uint64_t bytes) override {
+    if (bytes > end_ - offset_) refuse(file_.path(), "is cut short, or was made by another build of Frazil");
   }
 
   bool at_end() const { return offset_ == end_; }

@@ -175,12 +175,12 @@ class PackedSum {
     struct Pouring final : Archive {
       Pouring(PackedSum& from, Put putting) : sum(from), put(putting) {}
 
-      void expect(std::uint64_t count, std::uint64_t bytes_each) override {
-        if (bytes_each > 0 && count > (sum.tail().bytes - offset) / bytes_each) refuse_packed(sum.first_);
+      void expect(std::uint64_t bytes) override {
+        if (bytes > sum.tail().bytes - offset) refuse_packed(sum.first_);
       }
 
       void transfer_bytes(std::span<std::byte> bytes) override {
-        expect(bytes.size(), 1);
+        expect(bytes.size());
         while (!bytes.empty()) {
           const std::size_t start = offset % kBlockBytes, count = std::min(bytes.size(), kBlockBytes - start);
           if (start == 0) block = sum.block(offset / kBlockBytes);
