@@ -97,6 +97,13 @@ void warn_of_doubts(Progress& progress, const MapAssessment& assessment) {
   constexpr double kFewestShells = 4;
   const MaskedFsc& fsc = assessment.fsc;
   const double crossing = crossing_shell(fsc.corrected);
+  if (const auto later = crossing_after_dip(fsc.corrected)) {
+    progress.warn(formatted(
+        "The FSC dips below 0.143 at {:.1f} Å but recovers, so that figure understates the map. The halves "
+        "agree again out to {:.2f} Å.",
+        assessment.resolution, assessment.resolution * std::max(1.0, crossing) / *later));
+    return;
+  }
   if (crossing < kFewestShells) {
     progress.warn("The half maps hardly agree even at the lowest resolution: the map is probably noise.");
     return;

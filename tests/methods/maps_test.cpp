@@ -88,6 +88,14 @@ TEST(Fsc, FollowsTheSignalToNoiseRatio) {
   EXPECT_NEAR(std::reduce(curve.begin() + 15, curve.end()) / 10, 1.0 / 5, 0.015);
 }
 
+TEST(Fsc, ADipIsToldFromTheEnd) {
+  const auto after = [](const std::vector<double>& curve) { return crossing_after_dip(curve).value_or(0); };
+  EXPECT_NEAR(after({1, 1, 0.8, 0.7, 0, 0.3, 0.8, 0.7, 0.6, 0.286, 0, 0}), 9.5, 1e-9);
+  EXPECT_EQ(after({1, 1, 0.8, 0.7, 0, 0.8, 0.7, 0.1, 0, 0, 0, 0}), 0);
+  EXPECT_EQ(after({1, 1, 0.8, 0.7, 0, 0, 0, 0, 0.6, 0.7, 0.8, 0.9}), 0);
+  EXPECT_EQ(after({1, 1, 1, 1, 1, 1}), 0);
+}
+
 TEST(Fsc, CrossingIsInterpolatedAndBounded) {
   EXPECT_DOUBLE_EQ(crossing_shell(std::vector{1.0, 1.0, 0.7, 0.3, 0.6, 0.0}, 0.5), 2.5);
   EXPECT_DOUBLE_EQ(crossing_shell(std::vector{1.0, -0.2, 0.95, 1.0, 1.0, 1.0, 0.0}, 0.5), 5.5);
@@ -130,6 +138,7 @@ TEST(MaskedFsc, PureNoiseHasNoResolution) {
   for (std::uint64_t seed = 0; seed < 20; ++seed) {
     const MaskedFsc curves = masked_fsc(noise(32, 3, 2 * seed), noise(32, 3, 2 * seed + 1), mask);
     EXPECT_LT(crossing_shell(curves.corrected), 4) << seed;
+    EXPECT_FALSE(crossing_after_dip(curves.corrected)) << seed;
   }
 }
 

@@ -1,3 +1,4 @@
+import re
 from xml.etree import ElementTree
 
 import mrcfile
@@ -135,6 +136,21 @@ def test_noise_is_called_noise(frazil):
     frazil("postprocess", *HALVES, "--out", "post")
     assert frazil.results("post")["resolution"] > 30
     assert "probably noise" in (frazil.folder / "post/report.html").read_text()
+
+
+def test_a_dip_of_the_fsc_is_not_called_noise(frazil):
+    box = 48
+    radius = np.rint(np.sqrt(sum(k**2 for k in np.meshgrid(*[np.fft.fftfreq(box, 1 / box)] * 3))))
+    shared, *own = np.fft.fftn(np.random.default_rng(1).standard_normal((3, box, box, box)), axes=(1, 2, 3))
+    for half, sign in ((1, 1), (2, -1)):
+        spectrum = np.where(radius == 4, sign, radius <= 12) * shared + 0.7 * own[half - 1]
+        values = np.fft.ifftn(spectrum).real.astype(np.float32)
+        mrcfile.write(frazil.folder / f"a_half{half}.mrc", values, voxel_size=PIXEL)
+    mrcfile.write(frazil.folder / "all.mrc", np.ones((box,) * 3, np.float32), voxel_size=PIXEL)
+    frazil("postprocess", *HALVES, "--mask", "all.mrc", "--out", "post")
+    report = (frazil.folder / "post/report.html").read_text()
+    assert "probably noise" not in report
+    assert 12 < box * PIXEL / float(re.search(r"agree again out to ([\d.]+) Å", report)[1]) < 13
 
 
 @pytest.mark.parametrize(

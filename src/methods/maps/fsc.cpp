@@ -77,6 +77,17 @@ double crossing_shell(std::span<const double> curve, double threshold) {
   return static_cast<double>(shell - 1) + (above > threshold ? (above - threshold) / (above - below) : 0);
 }
 
+std::optional<double> crossing_after_dip(std::span<const double> curve) {
+  constexpr std::size_t kShells = 3;
+  constexpr double kAgreeing = 0.5;
+  const std::size_t dip = first_below(curve, kHalfMapThreshold);
+  for (std::size_t shell = dip + 1; shell <= dip + kShells && shell + kShells <= curve.size(); ++shell) {
+    if (std::ranges::min(curve.subspan(shell, kShells)) > kAgreeing)
+      return static_cast<double>(shell) + crossing_shell(curve.subspan(shell));
+  }
+  return std::nullopt;
+}
+
 double resolution_at(std::span<const double> curve, int box, double pixel_size, double threshold) {
   return reciprocal(std::max(1.0, crossing_shell(curve, threshold)), box, pixel_size);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 
 #include "core/array.hpp"
@@ -19,7 +20,11 @@ ShellCurve fsc(const Spectrum& a, const Spectrum& b);
 /// if it never does. A dip in shells 1 to 3, which hold few samples, is passed over if the curve regains 0.9.
 double crossing_shell(std::span<const double> curve, double threshold = kHalfMapThreshold);
 
-/// The same in Å, from Nyquist up to the length of the box.
+/// Where the curve falls below the threshold again, if its first crossing is only a dip: within three shells
+/// it is back above 0.5, and stays there for three. A hollow particle's transform has such zeros.
+std::optional<double> crossing_after_dip(std::span<const double> curve);
+
+/// The first crossing in Å, from Nyquist up to the length of the box.
 double resolution_at(std::span<const double> curve, int box, double pixel_size,
                      double threshold = kHalfMapThreshold);
 
