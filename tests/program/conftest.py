@@ -65,6 +65,10 @@ class Frazil:
             return []
         return [json.loads(line) for line in lines]
 
+    def steps(self, job):
+        """The names of the steps begun so far."""
+        return [event["step"] for event in self.events(job) if event["event"] == "step"]
+
     def wait_for(self, job, process, count=1, **fields):
         """Waits until `count` events of a running job have these fields."""
         deadline = time.monotonic() + TIMEOUT

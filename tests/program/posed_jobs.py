@@ -34,7 +34,7 @@ def interrupt_and_finish(frazil, command, job, steps):
     for blow, step in zip((signal.SIGTERM, signal.SIGKILL), steps, strict=True):
         if frazil.events(job) and frazil.record(job)["state"] == "done":
             return  # A busy machine was too slow to strike.
-        seen = sum(event["event"] == "step" and event["step"] == step for event in frazil.events(job))
+        seen = frazil.steps(job).count(step)
         process = frazil.start(*command, "--threads", 1, "--out", job, start_new_session=True)
         frazil.wait_for(job, process, count=seen + 1, event="step", step=step)
         with contextlib.suppress(ProcessLookupError):

@@ -115,10 +115,7 @@ class Lab:
 
     def until_working(self, name, count=1):
         until(
-            lambda: (
-                sum(e.get("step") == "Working" and e["event"] == "step" for e in self.frazil.events(name))
-                >= count
-            ),
+            lambda: self.frazil.steps(name).count("Working") >= count,
             lambda: self("log", name).stdout,
         )
 

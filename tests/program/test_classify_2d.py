@@ -191,8 +191,7 @@ def test_an_interrupted_run_ends_as_an_unbroken_one(shared, blow, steps):
     os.killpg(process.pid, blow)
     assert shared.finish(process, status=None).returncode != 0
     shared(*command)
-    begun = [event["step"] for event in shared.events(blow.name) if event["event"] == "step"]
-    assert sum(step.startswith("Iteration 1,") for step in begun) == 1
+    assert sum(step.startswith("Iteration 1,") for step in shared.steps(blow.name)) == 1
     assert particles(shared, blow.name) == particles(shared, "job")
     assert np.array_equal(*(mrcfile.read(shared.folder / job / "classes.mrcs") for job in ("job", blow.name)))
 

@@ -13,7 +13,7 @@ import pytest
 
 
 def steps_begun(trial):
-    return [int(event["step"].split()[1]) for event in trial.events("job") if event["event"] == "step"]
+    return [int(step.split()[1]) for step in trial.steps("job")]
 
 
 def assert_whole(trial, steps=4):

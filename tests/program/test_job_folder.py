@@ -75,7 +75,7 @@ def test_bad_usage_is_refused_before_a_folder_is_made(trial, tmp_path, arguments
 def test_a_job_that_cannot_fit_says_so_before_it_starts_and_can_be_put_right(trial):
     message = trial.refuses("count", "--memory", 0.002, "--out", "job")
     assert "needs 5 MB of memory, but its budget is 2 MB.\nCount less." in message
-    assert "step" not in [event["event"] for event in trial.events("job")]
+    assert not trial.steps("job")
     trial("count", "--steps", 2, "--out", "job")
 
 

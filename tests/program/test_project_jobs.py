@@ -286,7 +286,7 @@ def test_a_job_that_is_stopped_early_keeps_its_last_iteration(real_lab, job, out
     lab("wait", "J2", "J3")
     assert any("stopped early" in warning for warning in lab.frazil.record("J2")["warnings"])
     assert (lab.root / "J2" / output).is_file()
-    assert sum(event["event"] == "step" for event in lab.frazil.events("J2")) < 30
+    assert len(lab.frazil.steps("J2")) < 30
 
 
 def test_a_running_job_heeds_the_wish_to_finish(lab):

@@ -199,7 +199,7 @@ def test_an_interrupted_run_ends_as_an_unbroken_one(shared, blow, runs):
         job = f"cut-{blow}-{runs}-{run}"
         for steps in sorted(chance.sample(range(1, 9), 2)):
             process = shared.start(*REFINE, "--out", job, start_new_session=True)
-            begun = sum(event["event"] == "step" for event in shared.events(job))
+            begun = len(shared.steps(job))
             shared.wait_for(job, process, count=max(steps, begun + 1), event="step")
             time.sleep(chance.uniform(0, 0.05))
             os.killpg(process.pid, blow)

@@ -152,11 +152,7 @@ def test_interrupted_runs_end_as_unbroken_ones(swing, micelle):
     interrupt_and_finish(swing, SUBTRACT, "cut-rest", ("Scaling the map to the images", "Subtracting"))
     assert np.array_equal(images_in(swing, "cut-rest"), images_in(swing, "rest"))
     for command, job in ((LOCAL, "local"), (NONUNIFORM, "adapted")):
-        steps = [
-            event["step"]
-            for event in micelle.events(job)
-            if event["event"] == "step" and "Iteration" in event["step"]
-        ]
+        steps = [step for step in micelle.steps(job) if "Iteration" in step]
         interrupt_and_finish(swing, command, f"cut-{job}", (steps[0], steps[2]))
         assert np.array_equal(
             *(mrcfile.read(swing.folder / name / "map.mrc") for name in (job, f"cut-{job}"))

@@ -100,8 +100,7 @@ def retry_flags(lab, job):
 def test_its_refinement_goes_on_from_the_checkpoint(lab):
     flags = retry_flags(lab, "J5")
     lab("retry", "J5", *flags)
-    steps = [event["step"] for event in lab.frazil.events("J5") if event["event"] == "step"]
-    assert flags or sum(step.startswith("Iteration 1,") for step in steps) == 1
+    assert flags or sum(step.startswith("Iteration 1,") for step in lab.frazil.steps("J5")) == 1
     assert count_particles(lab, "J5") == 64
     lab("postprocess", "--half-a", "J5", "--half-b", "J5")
     assert lab.job("J9")["parents"] == ["J5"]
