@@ -4,6 +4,8 @@
 #include <utility>
 
 #include "core/error.hpp"
+#include "core/format.hpp"
+#include "core/hash.hpp"
 #include "engine/notes.hpp"
 #include "jobs/text.hpp"
 
@@ -21,13 +23,23 @@ bool is_same_file(const fs::path& a, const fs::path& b) {
   return fs::absolute(a).lexically_normal() == b || fs::equivalent(a, b, error);
 }
 
-/// Whether all that an earlier job took is still what the foreign one offers. It may offer more, since a
-/// damaged file is left out.
+/// How the parameter `left-out` lists an input: with the state of its files.
+std::string left_out_entry(const std::string& role, const std::vector<fs::path>& files) {
+  std::string stamps;
+  for (const fs::path& file : files) stamps += is_file(file) ? file_stamp(file) : "missing";
+  return formatted("{}:{:x};", role, hash_text(stamps));
+}
+
+/// Whether an earlier job took, or left out as damaged, just what the foreign one now offers.
 bool is_unchanged(const JobRecord& record, const ForeignJob& job) {
+  const std::string left_out = record.parameters.has("left-out") ? record.parameters.text("left-out") : "";
   for (const Input& input : external_type().inputs) {
-    if (input.is_whole_job || !record.inputs.contains(input.name)) continue;
     const auto offered = job.files.find(input.name);
-    if (offered == job.files.end()) continue;  // It has been cleaned away since.
+    if (offered == job.files.end()) continue;  // It may have been cleaned away since.
+    if (!record.inputs.contains(input.name)) {
+      if (left_out.find(left_out_entry(input.name, offered->second)) == std::string::npos) return false;
+      continue;
+    }
     const auto is_same = [&](const Source& source, const fs::path& file) {
       return is_same_file(source.file, file) && source.fingerprint == source_fingerprint(input, file);
     };
@@ -60,6 +72,7 @@ bool drop_culprit(ForeignJob& job, const Failure& failure) {
   }
   if (culprit == job.files.end() || job.files.size() == 1) return false;
   job.warnings.push_back("Left out its " + culprit->first + ". " + failure.subject + ": " + failure.cause);
+  job.facts["left-out"] += left_out_entry(culprit->first, culprit->second);
   job.files.erase(culprit);
   return true;
 }

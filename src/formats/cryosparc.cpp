@@ -185,6 +185,10 @@ class Converter {
     if (shape == nullptr) return;
     const CsField *x = take("location/center_x_frac"), *y = take("location/center_y_frac");
     if (x == nullptr || y == nullptr) return;
+    if (options_->flip_y && has_stand_in_shapes_) {
+      throw InputError("--flip-y", "needs the micrographs' height, which " + table_.source + " lacks",
+                       "Export it again with --micrograph-size.");
+    }
     // To whole pixels, since RELION truncates. Frazil's own go back to what they were, as far as floats tell.
     const double steps = is_own_export_ ? 1000 : 1;
     const auto rounded = [&](double value) { return std::round(value * steps) / steps; };
@@ -307,7 +311,8 @@ class Converter {
   bool is_filler(const CsField& field) const {
     const std::string& name = field.name();
     if (std::ranges::count(kAberrations, name) > 0) return !any_nonzero(&field);
-    if (name == "location/micrograph_shape" || name == "location/micrograph_uid") return false;
+    if (name == "location/micrograph_shape") return has_stand_in_shapes_;
+    if (name == "location/micrograph_uid") return false;
     return std::ranges::any_of(std::array{"blob/", "ctf/", "alignments", "location/"},
                                [&](const char* prefix) { return name.starts_with(prefix); }) ||
            name.starts_with(kOwnFieldPrefix);
@@ -331,6 +336,7 @@ class Converter {
   CsDataset dataset_;
   const CryosparcOptions* options_;
   bool is_own_export_ = dataset_.find(kOwnVersionField) != nullptr;
+  bool has_stand_in_shapes_ = dataset_.find(kOwnStandInField) != nullptr;
   Table table_{"particles"};
   std::set<std::string> taken_;
 };

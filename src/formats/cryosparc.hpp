@@ -12,10 +12,11 @@
 
 namespace frazil {
 
-// The fields that Frazil adds to an export: their version, the half set where there is no 3D pose, and each
-// column of the optics table that CryoSPARC has no field for.
+// The fields that Frazil adds to an export: their version, the half set where there is no 3D pose, a mark
+// that micrographs' sizes are stand-ins, and each column of the optics table that CryoSPARC has no field for.
 inline constexpr int kOwnFieldsVersion = 1;
 inline constexpr const char *kOwnVersionField = "frazil/version", *kOwnSplitField = "frazil/split",
+                            *kOwnStandInField = "frazil/has_stand_in_shapes",
                             *kOwnOpticsPrefix = "frazil/optics_";
 
 /// "cryosparc_ctf_tilt_A" for "ctf/tilt_A".

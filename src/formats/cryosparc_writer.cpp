@@ -215,6 +215,7 @@ class Exporter {
       ++unknown;
     }
     if (unknown == 0) return;
+    add_whole(kOwnStandInField, [](std::size_t) { return 1; });
     progress_.warn(
         formatted("{} of the {} micrographs were not found, so locations are fractions of {} × {} pixels, "
                   "which is as far "

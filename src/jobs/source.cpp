@@ -8,7 +8,9 @@
 #include <vector>
 
 #include "core/error.hpp"
+#include "core/hash.hpp"
 #include "formats/file.hpp"
+#include "formats/foreign/relion_picks.hpp"
 #include "jobs/growth.hpp"
 #include "jobs/record.hpp"
 #include "jobs/stop.hpp"
@@ -74,6 +76,17 @@ fs::path root_of(const fs::path& file) {
   return fs::current_path();
 }
 
+/// RELION's marker stays the same whatever is picked.
+std::string stamp_of_pick_files(const fs::path& marker) {
+  const Table list = list_relion_pick_files(marker);
+  std::string stamps = file_fingerprint(marker);
+  for (std::size_t row = 0; row < list.rows(); ++row) {
+    const fs::path file = list.text("rlnMicrographCoordinates", row);
+    if (std::error_code error; fs::is_regular_file(file, error)) stamps += file_stamp(file);
+  }
+  return std::to_string(list.rows()) + " files, stamp " + std::to_string(hash_text(stamps));
+}
+
 }  // namespace
 
 Source resolve_source(const Input& input, const std::string& text) {
@@ -121,6 +134,7 @@ std::vector<Source> resolve_sources(const Input& input, const std::string& text)
 }
 
 std::string source_fingerprint(const Input& input, const fs::path& file) {
+  if (input.kind == DataKind::kPicks && is_relion_pick_suffix(file)) return stamp_of_pick_files(file);
   if (!input.takes_files || file.extension() == ".star") return file_fingerprint(file);
   std::error_code error;
   return fs::is_regular_file(file, error) ? file_stamp(file) : "missing";

@@ -223,7 +223,9 @@ def test_adopting_again_adds_only_what_is_new(frazil, pipeline):
     assert "1 adopted, 2 known" in frazil("adopt", "relion", "--out", "moved").stdout
 
 
-def test_relions_own_sharpening_is_deposited(frazil, pipeline):
+@pytest.fixture
+def sharpened(pipeline):
+    """Its fourth job is a PostProcess. Returns the half maps."""
     pipeline.refine("Refine3D/job002", takes=["Extract/job001/particles.star"])
     halves = [f"Refine3D/job002/run_ct9_half{half}_class001_unfil.mrc" for half in (1, 2)]
     pipeline.add("MaskCreate/job003", "relion.maskcreate", {"mask.mrc": np.clip(8 * pipeline.made.map, 0, 1)})
@@ -239,14 +241,16 @@ def test_relions_own_sharpening_is_deposited(frazil, pipeline):
     )
     files = {"postprocess.mrc": 2 * pipeline.made.map, "postprocess.star": table}
     pipeline.add("PostProcess/job004", "relion.postprocess", files, takes=[general["MaskName"], halves[0]])
+    return [pipeline.folder / half for half in halves]
+
+
+def test_relions_own_sharpening_is_deposited(frazil, pipeline, sharpened):
     frazil("adopt", "relion", "--out", "new")
     frazil("export", "--map", "J4", cwd=frazil.folder / "new")
 
     emdb = frazil.folder / "new/J5/emdb"
     assert read_map(emdb / "primary_map.mrc").values == pytest.approx(2 * pipeline.made.map)
-    assert read_map(emdb / "half_map_2.mrc").values == pytest.approx(
-        read_map(pipeline.folder / halves[1]).values
-    )
+    assert read_map(emdb / "half_map_2.mrc").values == pytest.approx(read_map(sharpened[1]).values)
     methods = (emdb / "methods.md").read_text()
     for row in (
         "resolution (Å) | 11.25",
@@ -257,7 +261,42 @@ def test_relions_own_sharpening_is_deposited(frazil, pipeline):
         assert row in methods
 
 
-def test_movies_take_the_gain_that_relion_corrected_them_with(frazil, pipeline):
+def test_a_map_that_relion_has_since_calibrated_is_adopted_again_with_its_halves(frazil, pipeline, sharpened):
+    frazil("adopt", "relion", "--out", "new")
+    project = frazil.folder / "new"
+    with mrcfile.mmap(pipeline.folder / "PostProcess/job004/postprocess.mrc", "r+") as file:
+        file.voxel_size = 2.9
+    assert "has changed since it was adopted" in frazil.refuses("export", "--from", "J4", cwd=project)
+    assert "1 adopted, 3 known" in frazil("adopt", "../relion", cwd=project).stdout
+    job = max(listed(frazil, project).values(), key=lambda one: int(one["id"][1:]))["id"]
+    frazil("postprocess", "--half-a", job, "--half-b", job, "--mask", job, "--out", "post", cwd=project)
+    assert read_map(project / "post/sharpened.mrc").pixel_size == pytest.approx(2.9)
+    assert read_map(sharpened[0]).pixel_size == 3
+
+
+def test_a_file_that_is_mended_is_adopted_then(frazil, sharpened):
+    whole = sharpened[1].read_bytes()
+    sharpened[1].unlink()
+    assert f"{sharpened[1].name} is missing" in frazil("adopt", "relion", "--out", "new").stderr
+    sharpened[1].write_bytes(whole[:2000])
+    frazil("adopt", "relion", "--out", "new")
+    assert "0 adopted, 4 known" in frazil("adopt", "relion", "--out", "new").stdout
+    sharpened[1].write_bytes(whole)
+    assert "2 adopted, 2 known" in frazil("adopt", "relion", "--out", "new").stdout
+
+
+def test_picks_in_plain_star_files_are_adopted_and_so_are_later_ones(frazil, pipeline):
+    files = {"coords_suffix.star": "micrographs.star\n", "job.star": "data_job\n_rlnJobType 0\n"}
+    pipeline.add("ManualPick/job002", "relion.manualpick", files)
+    for count, name in enumerate("ab", start=1):
+        picks = {"rlnCoordinateX": [10, 20], "rlnCoordinateY": [30, 40]}
+        (pipeline.folder / f"ManualPick/job002/{name}.star").write_text(star_text({"": picks}))
+        frazil("adopt", "relion", "--out", "new")
+        assert frazil.results(f"new/J{count + 1}")["picks"] == 2 * count
+
+
+@pytest.mark.parametrize("is_followed", [False, True])
+def test_movies_take_the_gain_that_relion_corrected_them_with(frazil, pipeline, is_followed):
     movies = [
         "--kind",
         "movies",
@@ -284,6 +323,12 @@ def test_movies_take_the_gain_that_relion_corrected_them_with(frazil, pipeline):
         "Aborted",
         ["Import/job002/movies.star"],
     )
+    if is_followed:
+        (pipeline.folder / "MotionCorr/job003/RELION_JOB_EXIT_SUCCESS").touch()
+        failed = {"note.txt": note.replace(gain, "mistyped.mrc")}
+        pipeline.add(
+            "MotionCorr/job004", "relion.motioncorr.own", failed, "Failed", ["Import/job002/movies.star"]
+        )
     frazil("adopt", "relion", "--out", "new")
     assert read_star(frazil.folder / "new/J2/movies.star")["optics"]["rlnMicrographGainName"] == [
         "J2/gain.mrc"
@@ -442,3 +487,23 @@ def test_one_cryosparc_job_is_adopted_without_its_record(frazil, cryosparc):
         *("particles", "map", "sharpened", "half_a", "half_b")
     }
     frazil("reconstruct", "--particles", "J1", cwd=frazil.folder / "new")
+
+
+def test_downloads_of_two_jobs_in_one_folder_stay_apart(frazil, cryosparc):
+    downloads = cryosparc / "downloads"
+    downloads.mkdir()
+    shutil.copy(cryosparc / "J2/extracted_particles.cs", downloads / "J2_009_particles.cs")
+    shutil.copy(cryosparc / "J11/particles_selected.cs", downloads / "J42_005_particles.cs")
+    shutil.copy(cryosparc / "J13/any_1.mrc", downloads / "J42_005_volume_map.mrc")
+    frazil("adopt", downloads, "--out", "new")
+    assert list(listed(frazil, frazil.folder / "new")) == ["downloads, J2", "downloads, J42"]
+    assert [frazil.results(f"new/J{i}")["particles"] for i in (1, 2)] == [COUNT, 30]
+    assert [(frazil.folder / f"new/J{i}/map.mrc").exists() for i in (1, 2)] == [False, True]
+
+
+@pytest.mark.parametrize("symmetry", ["D2", "D7"])
+def test_cryosparcs_setting_of_odd_dihedral_groups_is_warned_of(frazil, cryosparc, symmetry):
+    record = cryosparc / "J13/job.json"
+    record.write_text(record.read_text().replace("C2", symmetry))
+    said = frazil("adopt", cryosparc / "J13", "--out", "new").stderr
+    assert (f"align-map --symmetry {symmetry}" in said) == (symmetry == "D7")

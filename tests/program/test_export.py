@@ -156,6 +156,13 @@ def test_a_micrograph_at_hand_gives_its_size_and_can_be_mirrored(frazil, made):
     assert (after["rlnMicrographName"][0], after["rlnCoordinateY"][0]) == ("a.mrc", "4")
 
 
+def test_a_stand_in_for_the_micrographs_size_is_never_mirrored_about(frazil, made):
+    as_cs(frazil, made)
+    assert "--micrograph-size" in frazil.refuses("import", "--particles", "cs", "--flip-y", "--out", "none")
+    back_again(frazil)
+    assert "--micrograph-size" in frazil.refuses("export", "--particles", "back", "--flip-y", "--out", "none")
+
+
 def test_a_real_file_goes_back_as_it_came(frazil, data):
     source = data / "formats/real/refined_particles.cs"
     assert "No images are exported" in frazil("export", "--particles", source, "--out", "cs").stderr
@@ -278,6 +285,14 @@ def test_bare_half_maps_are_assessed_and_the_rest_is_left_open(refined, frazil):
     methods = methods_of(frazil.folder / "out")
     assert methods["Contour level"] == ["0.001"]
     assert methods["Symmetry imposed"] == methods["Final particle images (no.)"] == ["[to fill in]"]
+
+
+@pytest.mark.parametrize("edit", [("--flip-hand",), ("--low-pass", 12)])
+def test_a_primary_map_that_is_unlike_its_halves_is_warned_of(refined, edit):
+    refined("edit-map", "--map", "J4", *edit, "--out", "edited", "--overwrite")
+    said = refined("export", "--from", "J4", "--map", "edited", "--out", "own", "--overwrite").stderr
+    assert ("agrees with the half maps only" in said) == ("--flip-hand" in edit)
+    assert methods_of(refined.folder / "own")["edited"][0] == "edit-map"
 
 
 def test_what_the_source_lacks_is_refused(refined):

@@ -4,6 +4,7 @@ import shutil
 
 import numpy as np
 import pytest
+from made_particles import star_text
 from posed_jobs import agreement, columns, images_in, interrupt_and_finish, run_on_gpu
 
 from files import read_star, write_star
@@ -111,6 +112,17 @@ def test_movies_that_have_moved_are_found_or_named(moving):
     )
     assert left
     assert (polished | left, polished & left) == (given, set())
+
+
+def test_another_projects_movies_are_found_from_its_motion_files(moving, frazil):
+    table = read_star(moving.folder / "sums/micrographs.star")
+    table["optics"].pop("rlnMicrographGainName", None)  # RELION names both only in those files.
+    del table["micrographs"]["rlnMicrographMovieName"]
+    (moving.folder / "relions.star").write_text(star_text(table))
+    frazil("external", "--micrographs", moving.folder / "relions.star", "--out", "adopted")
+    refined = moving.folder / "refined"
+    frazil("polish", "--particles", refined, "--micrographs", "adopted", "--map", refined, "--out", "job")
+    assert frazil.results("job")["motion"] == pytest.approx(moving.results("polished")["motion"], rel=0.05)
 
 
 def test_inputs_that_do_not_belong_together_are_refused(moving):

@@ -5,6 +5,7 @@
 #include <tuple>
 
 #include "core/error.hpp"
+#include "core/format.hpp"
 #include "core/table.hpp"
 #include "formats/cs_dataset.hpp"
 #include "formats/foreign/cryosparc_job.hpp"
@@ -132,8 +133,8 @@ std::string role_of_output(const std::string& output, const std::set<std::string
 
 class CryosparcJobReader {
  public:
-  CryosparcJobReader(const fs::path& folder, const std::string& name)
-      : job_{.name = name, .title = name, .folder = folder}, files_(folder_entries(folder)) {
+  CryosparcJobReader(ForeignJob job, std::vector<fs::path> files)
+      : job_(std::move(job)), files_(std::move(files)) {
     job_.facts = {{"program", "CryoSPARC"}};
   }
 
@@ -166,9 +167,22 @@ class CryosparcJobReader {
       settings += (settings.empty() ? "" : " ") + name + "=" + value;
       if (name.ends_with("_symmetry")) job_.facts["symmetry"] = value;
     }
+    warn_of_setting();
     if (!takes_unfinished && !record.status.empty() && record.status != "completed")
       job_.obstacle = "its status is " + record.status;
     if (record.is_deleted) job_.obstacle = "it was deleted";
+  }
+
+  void warn_of_setting() {
+    const auto symmetry = job_.facts.find("symmetry");
+    if (symmetry == job_.facts.end()) return;
+    const std::string& name = symmetry->second;
+    if (name.find_first_of("Dd") != 0 || parse_integer(name.substr(1)).value_or(0) % 2 == 0) return;
+    job_.warnings.push_back(
+        formatted("CryoSPARC's {0} lies a quarter-turn from Frazil's. Before imposing it on these poses, "
+                  "turn them with "
+                  "`frazil align-map --symmetry {0}`, with this job as --map and --particles",
+                  name));
   }
 
   void take_output(const std::string& output, const fs::path& file) {
@@ -261,6 +275,20 @@ void find_job_folders(const fs::path& folder, int depth, std::vector<fs::path>& 
   for (const fs::path& entry : entries) find_job_folders(entry, depth + 1, found);
 }
 
+/// Downloads of several jobs may share a folder, and are told apart by their names. The files of a single job
+/// have no key.
+std::map<std::string, std::vector<fs::path>> files_by_job(const fs::path& folder) {
+  const std::vector<fs::path> files = folder_entries(folder);
+  std::map<std::string, std::vector<fs::path>> jobs;
+  for (const fs::path& file : files) {
+    if (file.extension() == ".cs" || file.extension() == ".csg" || file.extension() == ".mrc")
+      jobs[parse_cs_name(file).job].push_back(file);
+  }
+  const bool has_several = jobs.size() - jobs.count("") > 1 && !is_file(folder / "job.json");
+  if (!has_several) return {{"", files}};
+  return jobs;
+}
+
 }  // namespace
 
 ForeignProject read_cryosparc_project(const fs::path& folder, bool takes_unfinished) {
@@ -270,7 +298,11 @@ ForeignProject read_cryosparc_project(const fs::path& folder, bool takes_unfinis
   find_job_folders(top, 0, folders);
   for (const fs::path& one : folders) {
     const std::string name = one == top ? top.filename() : one.lexically_relative(top);
-    std::ranges::move(CryosparcJobReader(one, name).read(takes_unfinished), std::back_inserter(project.jobs));
+    for (auto& [part, files] : files_by_job(one)) {
+      const ForeignJob whole{.name = name, .title = name, .folder = one};
+      CryosparcJobReader reader(part.empty() ? whole : further_output(whole, part), std::move(files));
+      std::ranges::move(std::move(reader).read(takes_unfinished), std::back_inserter(project.jobs));
+    }
   }
   return project;
 }

@@ -97,7 +97,7 @@ ForeignJob further_output(const ForeignJob& job, const std::string& part) {
   return {.name = job.name + " " + part,
           .title = job.title + ", " + part,
           .folder = job.folder,
-          .part = part,
+          .part = job.part.empty() ? part : job.part + " " + part,
           .parents = job.parents,
           .facts = job.facts};
 }

@@ -13,7 +13,7 @@ struct ForeignJob {
   std::string name = {};  ///< "Refine3D/job019" or "J42". No other job of its project has it.
   std::string title = {};
   std::filesystem::path folder = {};
-  /// If it stands for a further output of the job in that folder, that output's name.
+  /// If it stands for only part of what that folder holds, as a further output does, that part's name.
   std::string part = {};
   std::vector<std::string> parents = {};  ///< by name; the one that gave it particles comes first
   std::string obstacle = {};              ///< why it has no results to take: "it failed"

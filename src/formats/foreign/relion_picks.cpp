@@ -11,6 +11,12 @@ namespace fs = std::filesystem;
 
 constexpr std::string_view kSuffixMark = "coords_suffix";
 
+/// Where the picks end in plain ".star", so do these.
+bool is_relions_own(const std::string& name) {
+  return name == "job.star" || name == "job_pipeline.star" || name == "default_pipeline.star" ||
+         name == "summary.star";
+}
+
 }  // namespace
 
 bool is_relion_pick_suffix(const fs::path& path) {
@@ -28,7 +34,7 @@ Table list_relion_pick_files(const fs::path& path) {
       const std::string name = entry.lexically_relative(top);
       if (std::error_code error; is_directory(fs::symlink_status(entry, error))) {
         if (is_within_fence(entry)) folders.push_back(entry);
-      } else if (name.ends_with(suffix) && !is_relion_pick_suffix(entry)) {
+      } else if (name.ends_with(suffix) && !is_relion_pick_suffix(entry) && !is_relions_own(name)) {
         files.push_back(entry);
         micrographs.push_back(name.substr(0, name.size() - suffix.size()) + ".mrc");
       }

@@ -214,7 +214,9 @@ class RelionJobReader {
                                       {"rlnUnfilteredMapHalf2", "half-b"},
                                       {"rlnMaskName", "mask"}}) {
       for (const Table& block : blocks) {
-        if (block.has(label) && block.rows() > 0) offer(role, root_ / block.text(label, 0));
+        if (!block.has(label) || block.rows() == 0) continue;
+        if (const fs::path file = root_ / block.text(label, 0); !offer(role, file))
+          job_.warnings.push_back(file.string() + " is missing");
       }
     }
   }
@@ -237,20 +239,26 @@ class RelionJobReader {
   std::vector<ForeignJob> further_;
 };
 
+/// The last that succeeded on these movies, or else the last that was tried. Null if none was.
+const ForeignJob* motion_job_of(const ForeignJob& movies, const ForeignProject& project) {
+  const ForeignJob* best = nullptr;
+  for (const ForeignJob& job : project.jobs) {
+    if (job.facts.at("step") != "MotionCorr" || job.parents.empty() || job.parents.front() != movies.name)
+      continue;
+    if (best == nullptr || job.obstacle.empty() || !best->obstacle.empty()) best = &job;
+  }
+  return best;
+}
+
 /// RELION is told of the gain only when it corrects the motion.
 void add_gains(ForeignProject& project) {
-  std::map<std::string, ForeignJob*> movies;
   for (ForeignJob& job : project.jobs) {
-    if (job.files.contains("movies")) movies[job.name] = &job;
-  }
-  for (const ForeignJob& job : project.jobs) {
-    if (job.facts.at("step") != "MotionCorr" || job.parents.empty() || !movies.contains(job.parents.front()))
-      continue;
-    ForeignJob& imported = *movies.at(job.parents.front());
-    imported.tolerate([&] {
-      RelionOptions options = options_of(job);
+    const ForeignJob* motion = job.files.contains("movies") ? motion_job_of(job, project) : nullptr;
+    if (motion == nullptr) continue;
+    job.tolerate([&] {
+      RelionOptions options = options_of(*motion);
       for (const auto& [option, role] : {std::pair{"gainref", "gain"}, {"defect_file", "defects"}}) {
-        if (!options[option].empty()) imported.files[role] = {project.root / options[option]};
+        if (!options[option].empty()) job.files[role] = {project.root / options[option]};
       }
     });
   }

@@ -1,16 +1,20 @@
 #include <algorithm>
 #include <array>
 
+#include "compute/fft.hpp"
+#include "compute/voxel_loops.hpp"
 #include "core/format.hpp"
 #include "formats/fsc_xml.hpp"
 #include "formats/mrc.hpp"
 #include "formats/particle_loader.hpp"
 #include "jobs/export/export.hpp"
 #include "jobs/export/methods_table.hpp"
+#include "jobs/external/results.hpp"
 #include "jobs/half_maps_input.hpp"
 #include "jobs/map_output.hpp"
 #include "jobs/map_report.hpp"
 #include "jobs/report/html.hpp"
+#include "methods/maps/mask.hpp"
 #include "methods/maps/surface.hpp"
 
 namespace frazil {
@@ -63,7 +67,7 @@ Volume read_on_grid(const fs::path& file, Shape shape) {
 Deposition take_assessed(Job& job, const PastJob& source) {
   const auto file = [&](const char* output) { return source.output(output).value().file; };
   const MrcHeader header = MrcReader(file("sharpened")).header();
-  constexpr int kMapsHeld = 6;
+  constexpr int kMapsHeld = 8;
   job.require_memory(kMapsHeld * sizeof(float) * header.shape().size());
   const auto read = [&](const char* output) { return read_on_grid(file(output), header.shape()); };
   return {read("sharpened"),
@@ -100,8 +104,36 @@ Deposition assess_here(Job& job, const ExportSources& sources) {
           facts};
 }
 
+/// An adopted job's maps are links, which its program may have overwritten since their FSC was copied.
+void check_links(const PastJob& source) {
+  if (source.record.type != "external") return;
+  for (const Output& map : external_map_outputs()) {
+    const std::optional<Source> link = source.output(map.name);
+    const auto taken = source.record.inputs.find(input_for(map));
+    if (!link || taken == source.record.inputs.end() || !fs::is_symlink(link->file)) continue;
+    if (file_fingerprint(link->file) == taken->second.front().fingerprint) continue;
+    throw InputError(taken->second.front().file, "has changed since it was adopted",
+                     "Run `frazil adopt` again, and export the job that it adds.");
+  }
+}
+
+/// Sharpening and filtering leave a map's FSC with its halves near 1. Turning or mirroring it does not.
+void warn_if_unlike_halves(Job& job, const Deposition& set) {
+  Volume sum = set.half_a;
+  change_voxels(sum, std::plus<>(), set.half_b);
+  const ShellCurve curve = fsc(fft(masked(set.primary, set.mask)), fft(masked(sum, set.mask)));
+  const double agreement = resolution_at(curve, sum.box(), sum.pixel_size, 0.5);
+  if (agreement < 1.5 * set.facts.resolution) return;
+  job.progress().warn(
+      formatted("{} agrees with the half maps only to {:.1f} Å. If it was mirrored or moved, do the same to "
+                "them and to "
+                "the mask, and give those with --half-a, --half-b and --mask.",
+                job.input("map").file.string(), agreement));
+}
+
 Deposition gather_maps(Job& job, const ExportSources& sources) {
   job.progress().begin("Reading the maps", 0);
+  if (sources.map_job) check_links(*sources.map_job);
   Deposition set =
       is_assessed(job, sources) ? take_assessed(job, *sources.map_job) : assess_here(job, sources);
   if (has_own_primary(job, sources)) {
@@ -115,8 +147,9 @@ Deposition gather_maps(Job& job, const ExportSources& sources) {
           "Calibrate the half maps with `frazil postprocess --pixel-size`, and export that job.");
     }
     set.facts.bfactor.reset();
+    warn_if_unlike_halves(job, set);
   }
-  // RELION calibrates the pixel size of the sharpened map alone.
+  // EMDB wants these equal to the last digit.
   for (Volume* map : {&set.mask, &set.half_a, &set.half_b}) map->pixel_size = set.primary.pixel_size;
   set.facts.box = set.primary.box();
   set.facts.pixel_size = set.primary.pixel_size;
@@ -167,7 +200,8 @@ void draw_map(Job& job, const fs::path& file, const Deposition& set) {
 }
 
 MapProvenance find_provenance(Job& job, const ExportSources& sources) {
-  MapProvenance found{sources.map_job, job_behind(sources.half_a->file), {}, {}};
+  MapProvenance found{sources.map_job, job_behind(sources.half_a->file), {}, {}, {}};
+  if (has_own_primary(job, sources)) found.primary_job = job_behind(job.input("map").file);
   if (found.refinement) found.refinement = refinement_behind(*found.refinement);
   std::optional<Source> table = sources.particles;
   if (!table && found.refinement) {

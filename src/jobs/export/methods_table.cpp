@@ -182,7 +182,8 @@ Methods describe_methods(const DepositedMap& map, const MapProvenance& provenanc
        .caption =
            "A step of Frazil's cites the method that it follows, and does not run those authors' programs."}};
   std::vector<PastJob> last;
-  for (const std::optional<PastJob>& job : {provenance.particles_job, provenance.map_job}) {
+  for (const std::optional<PastJob>& job :
+       {provenance.particles_job, provenance.map_job, provenance.primary_job}) {
     if (job) last.push_back(*job);
   }
   for (const PastJob& job : lineage_of(last)) methods.steps.rows.push_back(step_row(job, methods.references));

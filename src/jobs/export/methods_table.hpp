@@ -25,7 +25,7 @@ struct DepositedMap {
 
 /// Each may be unknown.
 struct MapProvenance {
-  std::optional<PastJob> map_job, refinement, particles_job;
+  std::optional<PastJob> map_job, refinement, particles_job, primary_job;
   std::optional<ParticleTable> particles;
 };
 

@@ -94,16 +94,20 @@ ParticleMovies::ParticleMovies(Job& job, const LoadedParticles& particles)
   find_movies(job);
 }
 
-fs::path ParticleMovies::find(const std::string& name) const {
+fs::path ParticleMovies::find(const std::string& name, std::size_t row) const {
   // The table's paths that lead somewhere start at the job's root.
   if (const fs::path here = file_in_table(job_, name); fs::is_regular_file(here)) return here;
   if (const std::optional<fs::path> found = search_.find(name))
+    return path_from_root(*found, fs::current_path());
+  // What a motion file names starts at the project that holds it, which may be another program's.
+  const fs::path motion_file = file_in_table(job_, movies_.table.rows.text(kMotionLabel, row));
+  if (const std::optional<fs::path> found = PathSearch(motion_file).find(name))
     return path_from_root(*found, fs::current_path());
   throw InputError(name, "was not found at " + search_.list_places(name), kMovedRemedy);
 }
 
 MotionRecord ParticleMovies::record_of(std::size_t row) const {
-  return read_motion_file(find(movies_.table.rows.text(kMotionLabel, row)));
+  return read_motion_file(find(movies_.table.rows.text(kMotionLabel, row), row));
 }
 
 void ParticleMovies::find_movies(Job& job) {
@@ -116,7 +120,7 @@ void ParticleMovies::find_movies(Job& job) {
         movies_.files.emplace_back(rows.text(rows.has(kMovieLabel) ? kMovieLabel : "rlnMicrographName", row));
     std::string& fault = movies_.faults.emplace_back();
     try {
-      file = find(rows.has(kMovieLabel) ? file.string() : record_of(row).movie);
+      file = find(rows.has(kMovieLabel) ? file.string() : record_of(row).movie, row);
       if (bytes_each_ == 0) {
         const MotionRecord record = record_of(row);
         const std::uint64_t frames = record.field.frames(),
@@ -149,7 +153,7 @@ Volume ParticleMovies::gain_of(std::size_t row, const MotionRecord& record) cons
   } else {
     const std::scoped_lock lock(gain_mutex_);
     if (name != gain_name_ || gain_.shape() != gain.shape()) {
-      gain_ = read_recorded_gain(find(name), record);
+      gain_ = read_recorded_gain(find(name, row), record);
       gain_name_ = name;
     }
     std::ranges::copy(gain_, gain.begin());

@@ -26,7 +26,7 @@ class ParticleMovies {
   ParticleMovie open(std::size_t row) const;
 
  private:
-  std::filesystem::path find(const std::string& name) const;
+  std::filesystem::path find(const std::string& name, std::size_t row) const;
   MotionRecord record_of(std::size_t row) const;
   void find_movies(Job& job);
   Volume gain_of(std::size_t row, const MotionRecord& record) const;

@@ -80,17 +80,19 @@ std::vector<Parameter> parameters() {
   const auto length = [](const char* name, const char* help, double least) {
     return Parameter{.name = name, .help = help, .unit = "Å", .minimum = least, .maximum = 10000};
   };
-  return {text("program", "The program's name and version, for the record."),
-          text("step", "What the program calls this kind of job."),
-          text("settings", "What it was told, for the table of methods."),
-          text("origin", "Where it ran, by which `adopt` knows the job again."),
-          text("like", "The job type of Frazil's that does the same, which decides the jobs offered next."),
-          text("symmetry", "The symmetry that it imposed."),
-          length("diameter", "Of the particles, for later jobs.", 10),
-          length("resolution", "The resolution that it reported.", 0.1),
-          {.name = "link",
-           .type = ParameterType::kFlag,
-           .help = "Makes links to the maps, class averages and files, in place of copies."}};
+  return {
+      text("program", "The program's name and version, for the record."),
+      text("step", "What the program calls this kind of job."),
+      text("settings", "What it was told, for the table of methods."),
+      text("origin", "Where it ran, by which `adopt` knows the job again."),
+      text("left-out", "The files that `adopt` found damaged, by which it knows when one has been mended."),
+      text("like", "The job type of Frazil's that does the same, which decides the jobs offered next."),
+      text("symmetry", "The symmetry that it imposed."),
+      length("diameter", "Of the particles, for later jobs.", 10),
+      length("resolution", "The resolution that it reported.", 0.1),
+      {.name = "link",
+       .type = ParameterType::kFlag,
+       .help = "Makes links to the maps, class averages and files, in place of copies."}};
 }
 
 std::vector<Output> outputs() {
