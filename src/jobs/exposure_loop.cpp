@@ -7,9 +7,11 @@
 
 #include "compute/gpu_error.hpp"
 #include "compute/parallel.hpp"
+#include "core/format.hpp"
 #include "core/hash.hpp"
 #include "core/page_reuse.hpp"
 #include "core/tasks.hpp"
+#include "host/storage_lag.hpp"
 #include "jobs/checkpoint_file.hpp"
 #include "jobs/growth.hpp"
 #include "jobs/record.hpp"
@@ -28,6 +30,11 @@ std::string row_text(const Table& block, std::size_t row) {
   return text;
 }
 
+bool has_written(const ExposureStep& step, std::size_t row) {
+  return !step.writes ||
+         std::ranges::all_of(step.writes(row), [](const fs::path& file) { return fs::exists(file); });
+}
+
 /// Each finished row has a small checkpoint of its own, which holds its result.
 class FinishedRows {
  public:
@@ -43,9 +50,7 @@ class FinishedRows {
   }
 
   bool restore(std::size_t row) const {
-    const auto is_there = [](const fs::path& file) { return fs::exists(file); };
-    if (!is_there(record(row)) || (step_.writes && !std::ranges::all_of(step_.writes(row), is_there)))
-      return false;
+    if (!fs::exists(record(row)) || !has_written(step_, row)) return false;
     try {
       read_checkpoint(record(row), identity(row), [&](Archive& archive) { transfer_(row, archive); });
       return true;
@@ -160,6 +165,29 @@ void run_side_by_side(Job& job, const Exposures& exposures, const ExposureStep& 
   }
 }
 
+/// Another task may lack a mount, and its files may be late. So the leader does again what it does not get.
+void make_up_for_others(Job& job, Exposures& exposures, const ExposureStep& step,
+                        std::vector<std::size_t> rows, const std::function<void(std::size_t)>& process) {
+  const auto is_done = [&](std::size_t row) {
+    return exposures.faults[row].empty() && has_written(step, row);
+  };
+  const auto has_fault = [&](std::size_t row) { return !exposures.faults[row].empty(); };
+  wait_for_storage([&] {
+    std::erase_if(rows, is_done);
+    return std::ranges::all_of(rows, has_fault);
+  });
+  if (rows.empty()) return;
+  job.progress().begin("Trying again what other tasks could not do", rows.size());
+  for (const std::size_t row : rows) exposures.faults[row].clear();
+  run_side_by_side(job, exposures, step, rows, process);
+  if (const auto mended = std::ranges::count_if(rows, is_done); mended > 0) {
+    job.progress().warn(
+        formatted("Other tasks could not do {} of the {}, which the first then did. Check that all nodes see "
+                  "the same files.",
+                  mended, exposure_word(exposures.kind)));
+  }
+}
+
 }  // namespace
 
 std::string fault_text(const InputError& error, const fs::path& file) {
@@ -191,21 +219,25 @@ void run_exposure_step(Job& job, Exposures& exposures, const ExposureStep& step,
     job.progress().advance(1);
   };
 
-  SharedLoop loop{
-      .name = step.title, .sizes = std::vector<std::uint64_t>(exposures.size()), .state = step.state};
+  SharedLoop loop{.name = step.title + step.agreed,
+                  .sizes = std::vector<std::uint64_t>(exposures.size()),
+                  .state = step.state};
   for (const std::size_t row : rows) loop.sizes[row] = 1;
   loop.work = [&](std::size_t first, std::size_t last) {
     run_side_by_side(job, exposures, step,
                      {std::ranges::lower_bound(rows, first), std::ranges::lower_bound(rows, last)}, process);
   };
+  std::vector<std::size_t> of_others;
   loop.result = [&](std::size_t row, Archive& archive) {
+    if (exposures.faults[row].empty()) of_others.push_back(row);
     std::vector<char> fault(exposures.faults[row].begin(), exposures.faults[row].end());
     archive(fault);
-    exposures.faults[row].assign(fault.begin(), fault.end());
+    if (!fault.empty()) exposures.faults[row].assign(fault.begin(), fault.end());
     transfer(row, archive);
   };
   job.progress().begin(step.title, rows.size());
   job.tasks().share(loop);
+  make_up_for_others(job, exposures, step, std::move(of_others), process);
   // A fault that all have lies in the flags as often as in the files, and its own remedy says which.
   if (exposures.good_rows().empty() && !first_remedy.empty()) {
     throw InputError(

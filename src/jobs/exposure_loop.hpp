@@ -21,6 +21,8 @@ struct ExposureStep {
   std::function<std::string(std::size_t row)> depends_on = {};
   /// The files that working on a row writes. If one is gone, the row is done again.
   std::function<std::vector<std::filesystem::path>(std::size_t row)> writes = {};
+  /// What else each task has worked out for itself. One that differs from the leader gets no share.
+  std::string agreed = {};
   /// That of a job which restores a checkpoint before this step; see SharedLoop.
   Checkpoints::Transfer state = {};
 };

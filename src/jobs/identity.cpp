@@ -1,5 +1,7 @@
 #include "jobs/identity.hpp"
 
+#include "core/progress.hpp"
+#include "jobs/job_type.hpp"
 #include "jobs/record.hpp"
 
 namespace frazil {
@@ -9,6 +11,16 @@ namespace {
 constexpr const char* kTypeKey = " job";
 
 }  // namespace
+
+JobRecord with_present_inputs(const JobType& type, JobRecord record) {
+  for (const Input& input : type.inputs) {
+    if (!record.inputs.contains(input.name)) continue;
+    for (Source& source : record.inputs[input.name])
+      source.fingerprint = source_fingerprint(input, source.file);
+    count_work();
+  }
+  return record;
+}
 
 Identity identity_of(const JobRecord& record) {
   Identity identity{{kTypeKey, record.type}, {"--seed", std::to_string(record.seed)}};

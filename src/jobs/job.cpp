@@ -107,7 +107,7 @@ void Job::run() {
   State& state = *state_;
   if (record().task == 1 && !leads_tasks(state.type, record())) return state.type.run(*this);
   const Tell tell = [&](const Event& event) { state.link.send(event_line(event)); };
-  state.role = record().task > 1 ? make_follower(record(), folder(), progress(), tell)
+  state.role = record().task > 1 ? make_follower(state.type, record(), folder(), progress(), tell)
                                  : make_leader(record(), folder(), progress(), tell,
                                                [&] { return state.checkpoints.is_finishing(); });
   state.role->play([&] { state.type.run(*this); });

@@ -88,7 +88,7 @@ std::span<const Parameter> common_parameters() {
        .minimum = 1,
        .maximum = 64},
       split_parameter("nodes", "How many nodes of a Slurm lane, or of the present allocation, share the job.",
-                      "1, or the allocation's"),
+                      "1; with --tasks, the allocation's"),
       split_parameter(
           "tasks",
           "How many processes share the job's files or particles. Threads, memory and GPUs count for each.",

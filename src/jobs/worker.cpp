@@ -5,6 +5,7 @@
 #include "compute/parallel.hpp"
 #include "host/worker_link.hpp"
 #include "jobs/events.hpp"
+#include "jobs/identity.hpp"
 #include "jobs/job.hpp"
 
 namespace frazil {
@@ -18,12 +19,8 @@ void run(std::span<const JobType> types, const std::filesystem::path& folder, Wo
   const JobType& type = find_job_type(types, record->type);
   fence_process(record->fence);
   // A worker that replaces a lost one may start hours after the supervisor looked at the inputs.
-  for (const Input& input : type.inputs) {
-    if (!record->inputs.contains(input.name)) continue;
-    for (Source& source : record->inputs[input.name])
-      source.fingerprint = source_fingerprint(input, source.file);
-    count_work();
-  }
+  // A follower keeps its leader's fingerprints, to hold the files against.
+  if (record->task == 1) record = with_present_inputs(type, std::move(*record));
   set_thread_count(record->threads);
   Job job(type, *record, folder, link);
   try {

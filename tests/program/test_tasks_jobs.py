@@ -130,6 +130,56 @@ def test_jobs_on_files_give_the_same_files_and_set_the_same_aside(frazil):
     assert np.array_equal(images_in(frazil, "extract"), images_in(frazil, "extract-1"))
 
 
+def second_node(frazil, script):
+    """The environment of an allocation whose `srun` runs this shell script, and then the task."""
+    srun = frazil.folder / "node/srun"
+    srun.parent.mkdir()
+    srun.write_text(f'#!/bin/sh\nwhile [ "${{1#-}}" != "$1" ]; do shift; done\n{script}\nexec "$@"\n')
+    srun.chmod(0o755)
+    return {"PATH": f"{srun.parent}:{os.environ['PATH']}", "SLURM_JOB_ID": "1", "SLURM_JOB_NUM_NODES": "2"}
+
+
+def hide_from_other_folders(frazil, file):
+    file.rename(frazil.folder / file.name)
+    file.symlink_to(f"/proc/self/cwd/{file.name}")
+
+
+def test_a_node_that_lacks_a_file_costs_no_file_and_makes_no_choice_of_its_own(frazil):
+    frazil("simulate", *MOVIES, "--out", "sim")
+    node = second_node(frazil, "cd node")
+    hide_from_other_folders(frazil, max((frazil.folder / "sim").rglob("*.tif*")))
+    said = frazil("motion", "--movies", "sim", "--nodes", 2, "--out", "motion", env=node).stderr
+    assert "could not do 1 of the movies" in said
+    assert len(read_star(frazil.folder / "motion/micrographs.star")["micrographs"]["rlnMicrographName"]) == 4
+
+    pick = ("pick", "--micrographs", "motion", "--diameter", 130)
+    frazil(*pick, "--out", "whole")
+    hide_from_other_folders(frazil, min((frazil.folder / "motion/micrographs").glob("*.mrc")))
+    assert "all nodes see the same files" in frazil(*pick, "--nodes", 2, "--out", "split", env=node).stderr
+    whole, split = (read_star(frazil.folder / job / "picks.star")["particles"] for job in ("whole", "split"))
+    assert split == whole
+
+
+def test_a_follower_takes_no_table_but_the_leaders(frazil):
+    frazil("simulate", *SMALL, "--out", "sim")
+    command = ("reconstruct", "--particles", "sim/truth.star", "--threads", 1)
+    frazil(*command, "--out", "whole")
+    # The leader has read the table by the time that it opens a round.
+    change = "until ls -d split/tasks/exchange/*/round-*; do sleep 0.01; done >&2; echo >>sim/truth.star"
+    said = frazil(*command, "--nodes", 2, "--out", "split", env=second_node(frazil, change)).stderr
+    assert "another input than the first task read: --particles was" in said
+    assert "Leave a job's inputs unchanged" in said
+    assert difference([frazil.folder / job for job in ("whole", "split")], "map.mrc") < 1e-5
+
+
+@pytest.mark.full
+def test_a_task_that_never_starts_is_awaited_once(frazil, sim):
+    command = ("reconstruct", "--particles", sim / "truth.star", "--nodes", 2, "--stall-timeout", 2)
+    said = frazil(*command, "--out", "job", env=second_node(frazil, "exec sleep 600")).stderr
+    assert "Task 2 has yet to start" in said
+    assert [incident["resumed"] for incident in frazil.record("job")["incidents"]] == [False]
+
+
 def test_a_job_that_refuses_its_input_does_so_once_and_can_be_put_right(frazil, sim):
     command = (
         "classify-2d",

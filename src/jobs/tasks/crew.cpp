@@ -16,11 +16,13 @@ using namespace std::chrono_literals;
 
 struct Crew::Member {
   int task = 0, launches = 0;
+  std::string host = {};  ///< where it last worked
   std::unique_ptr<Companion> process = {};
   int idle_worker = 0;  ///< its pid, while it waits for work
-  bool has_spoken = false, waits_for_gpu = false, is_given_up = false;
+  bool has_spoken = false, is_late = false, waits_for_gpu = false, is_given_up = false;
   WatchTimer silence = {};
   std::string failure = {};  ///< which another start would repeat
+  std::string remedy = {};
 
   bool is_available() const { return !is_given_up && !waits_for_gpu; }
 };
@@ -104,7 +106,7 @@ void Crew::listen(const std::stop_token& stop) {
 void Crew::tend(Member& member) {
   if (!member.process) {
     if (member.is_given_up || is_dismissed_) return;
-    member = {.task = member.task, .launches = member.launches + 1};
+    member = {.task = member.task, .launches = member.launches + 1, .host = member.host};
     member.process =
         std::make_unique<Companion>(task_command(record_, exchange_, member.task, member.launches));
   }
@@ -115,8 +117,12 @@ void Crew::tend(Member& member) {
   // Its supervisor speaks several times a second, whatever its worker does.
   const std::chrono::duration<double> patience =
       std::chrono::duration<double>(record_.stall_timeout) + (member.has_spoken ? 5s : kStorageLag);
-  if (record_.stall_timeout > 0 && member.silence.read() > patience)
-    lose(member, formatted("was silent for {:g} s", patience.count()));
+  if (!member.has_spoken && member.silence.read() > 10s && !std::exchange(member.is_late, true))
+    progress_.warn(formatted("Task {} has yet to start, and the job waits for it.", member.task));
+  if (record_.stall_timeout <= 0 || member.silence.read() <= patience) return;
+  // Another start would only make the job wait as long again.
+  if (!member.has_spoken) member.failure = "it never started";
+  lose(member, formatted("was silent for {:g} s", patience.count()));
 }
 
 void Crew::take_line(Member& member, std::string_view line) {
@@ -132,9 +138,10 @@ void Crew::take_line(Member& member, std::string_view line) {
     reopen_duties(member);
   } else if (const auto* incident = std::get_if<Incident>(&*event);
              incident != nullptr && incident->resumed) {
-    tell_(Incident{.cause = incident->cause, .resumed = true, .task = member.task});
+    report(member, incident->cause, true);
   } else if (const auto* failure = std::get_if<Failure>(&*event)) {
     member.failure = failure->subject + ": " + failure->cause;
+    member.remedy = failure->remedy;
   } else if (const auto* fallback = std::get_if<Fallback>(&*event)) {
     progress_.warn(formatted("Task {}: {}", member.task, fallback->text()));
   } else if (std::holds_alternative<WaitEvent>(*event) && !std::exchange(member.waits_for_gpu, true)) {
@@ -156,6 +163,7 @@ void Crew::take_progress(const Member& member, const ProgressEvent& progress) {
 /// A worker tells of its work whenever it wants more.
 void Crew::take_work(Member& member, const TaskWork& work) {
   tell_(work);
+  member.host = work.host;
   member.idle_worker = work.worker_pid;
   member.waits_for_gpu = false;
   for (Duty& duty : duties_) {
@@ -170,8 +178,14 @@ void Crew::lose(Member& member, const std::string& cause) {
   // scancel, and a time limit, signal every task.
   const bool is_ending = is_dismissed_ || stop_requested();
   member.is_given_up = !member.failure.empty() || member.launches > kMaxRestarts || is_dismissed_;
-  if (!is_ending) tell_(Incident{.cause = cause, .resumed = !member.is_given_up, .task = member.task});
+  if (!is_ending) report(member, cause, !member.is_given_up);
   reopen_duties(member);
+}
+
+void Crew::report(const Member& member, std::string cause, bool is_resumed) {
+  if (record_.nodes > 1 && !member.host.empty()) cause += " (on " + member.host + ")";
+  tell_(Incident{.cause = std::move(cause), .resumed = is_resumed, .task = member.task});
+  if (!member.remedy.empty()) progress_.note(member.remedy);
 }
 
 void Crew::reopen_duties(Member& member) {

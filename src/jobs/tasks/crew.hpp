@@ -42,6 +42,7 @@ class Crew {
   void take_progress(const Member& member, const ProgressEvent& progress);
   void take_work(Member& member, const TaskWork& work);
   void lose(Member& member, const std::string& cause);
+  void report(const Member& member, std::string cause, bool is_resumed);
   void reopen_duties(Member& member);
   void hand_out();
 

@@ -2,9 +2,10 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <utility>
 
 #include "core/error.hpp"
-#include "core/format.hpp"
+#include "jobs/identity.hpp"
 #include "jobs/tasks/roles.hpp"
 
 namespace frazil {
@@ -15,9 +16,10 @@ struct Dismissed {};
 
 class Follower final : public TaskRole, public Checkpoints {
  public:
-  Follower(const JobRecord& record, const std::filesystem::path& task_folder, Progress& progress,
-           const Tell& tell)
-      : task_(record.task),
+  Follower(const JobType& type, const JobRecord& record, const std::filesystem::path& task_folder,
+           Progress& progress, const Tell& tell)
+      : type_(type),
+        record_(record),
         exchange_(Exchange::around(task_folder)),
         progress_(progress),
         meter_(record, tell) {}
@@ -26,6 +28,7 @@ class Follower final : public TaskRole, public Checkpoints {
     try {
       for (;; next_share()) {
         try {
+          has_read_inputs_ = true;
           job();
           go_astray();
         } catch (const ShareDone&) {
@@ -40,6 +43,7 @@ class Follower final : public TaskRole, public Checkpoints {
   void share(const SharedLoop& loop) override {
     while (next_share().loop == loop_id(loop)) {
       const TaskOrder share = next_share();
+      if (std::exchange(has_read_inputs_, false)) check_inputs();
       progress_.begin(share.step(), share.size);
       meter_.exchange([&] {
         loop.sums.clear();  // The state has what the leader had summed before.
@@ -68,8 +72,17 @@ class Follower final : public TaskRole, public Checkpoints {
   bool should_finish() override { return next_share().is_finishing; }
 
  private:
+  /// The leader goes on with what it read when it began.
+  void check_inputs() const {
+    const auto change =
+        first_difference(identity_of(record_), identity_of(with_present_inputs(type_, record_)));
+    if (!change) return;
+    throw Error(record_.host, "sees another input than the first task read: " + *change,
+                "Leave a job's inputs unchanged while it runs.");
+  }
+
   [[noreturn]] void go_astray() const {
-    throw Error(formatted("task {}", task_), "did not come to the work that the first task gave it",
+    throw Error(record_.host, "did not come to the work that the first task gave it",
                 "Check that all nodes see the same files, and run one build of Frazil.");
   }
 
@@ -107,7 +120,9 @@ class Follower final : public TaskRole, public Checkpoints {
     return line;
   }
 
-  int task_;
+  const JobType& type_;
+  const JobRecord& record_;
+  bool has_read_inputs_ = false;  // since they were last checked
   Exchange exchange_;
   Progress& progress_;
   WorkMeter meter_;
@@ -116,9 +131,10 @@ class Follower final : public TaskRole, public Checkpoints {
 
 }  // namespace
 
-std::unique_ptr<TaskRole> make_follower(const JobRecord& record, const std::filesystem::path& task_folder,
-                                        Progress& progress, const Tell& tell) {
-  return std::make_unique<Follower>(record, task_folder, progress, tell);
+std::unique_ptr<TaskRole> make_follower(const JobType& type, const JobRecord& record,
+                                        const std::filesystem::path& task_folder, Progress& progress,
+                                        const Tell& tell) {
+  return std::make_unique<Follower>(type, record, task_folder, progress, tell);
 }
 
 }  // namespace frazil

@@ -6,6 +6,7 @@
 #include <memory>
 
 #include "core/progress.hpp"
+#include "jobs/job_type.hpp"
 #include "jobs/tasks/exchange.hpp"
 
 namespace frazil {
@@ -24,7 +25,8 @@ std::unique_ptr<TaskRole> make_leader(const JobRecord& record, const std::filesy
                                       std::function<bool()> is_finishing);
 
 /// It takes its work from standard input, until that ends.
-std::unique_ptr<TaskRole> make_follower(const JobRecord& record, const std::filesystem::path& task_folder,
-                                        Progress& progress, const Tell& tell);
+std::unique_ptr<TaskRole> make_follower(const JobType& type, const JobRecord& record,
+                                        const std::filesystem::path& task_folder, Progress& progress,
+                                        const Tell& tell);
 
 }  // namespace frazil

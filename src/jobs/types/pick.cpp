@@ -174,6 +174,8 @@ void pick_all(Job& job, Exposures& micrographs, const MicrographSample& sample, 
   Devices& devices = job.devices();
   ExposureStep step = picking_step(micrographs, grid);
   step.depends_on = [&](std::size_t) { return choices; };
+  step.agreed = choices;
+  for (const std::size_t row : sample.rows) step.agreed += " " + std::to_string(row);
   const std::size_t stride = 1 + micrographs.size() / kMostWithAllPeaks;
   std::vector<FieldPicks> found = process_exposures<FieldPicks>(job, micrographs, step, [&](std::size_t row) {
     const auto index = static_cast<std::size_t>(std::ranges::find(sample.rows, row) - sample.rows.begin());
