@@ -34,7 +34,7 @@ configure: toolchain
 	@cmake --preset release $(OPTIONS) -DCMAKE_COMPILE_WARNING_AS_ERROR=$(WERROR) >/dev/null
 
 install: all
-	@cmake $(BUNDLE) -DPREFIX="$(DESTDIR)$(INSTALLED)" -P cmake/install.cmake
+	@umask 022 && cmake $(BUNDLE) -DPREFIX="$(DESTDIR)$(INSTALLED)" -P cmake/install.cmake
 	@echo "Installed $(DESTDIR)$(INSTALLED)/bin/frazil."
 	@case ":$$PATH:" in *":$(INSTALLED)/bin:"*) ;; *) echo "To run it as frazil, add $(INSTALLED)/bin to your PATH." ;; esac
 

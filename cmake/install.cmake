@@ -16,6 +16,6 @@ write_help(bash bash-completion/completions/frazil)
 write_help(fish fish/vendor_completions.d/frazil.fish)
 
 set(documents "${prefix}/share/doc/frazil")
-file(COPY "${source}/README.md" "${source}/LICENSE" "${source}/docs" DESTINATION "${documents}")
+file(COPY "${source}/README.md" "${source}/LICENSE" "${source}/docs" DESTINATION "${documents}" NO_SOURCE_PERMISSIONS)
 execute_process(COMMAND "${toolchain}/bin/python" "${source}/scripts/notices.py" "${toolchain}" "${prefix}/lib/frazil"
                 OUTPUT_FILE "${documents}/NOTICES" COMMAND_ERROR_IS_FATAL ANY)

@@ -9,8 +9,8 @@ string(REPLACE " " "-" name "${version}-linux-x86_64")
 set(PREFIX "${OUT}/${name}")
 file(REMOVE_RECURSE "${PREFIX}")
 include("${CMAKE_CURRENT_LIST_DIR}/install.cmake")
-execute_process(COMMAND tar --owner=0 --group=0 --numeric-owner -czf "${name}.tar.gz" "${name}" WORKING_DIRECTORY "${OUT}"
-                COMMAND_ERROR_IS_FATAL ANY)
+execute_process(COMMAND tar --owner=0 --group=0 --numeric-owner --mode=go=rX -czf "${name}.tar.gz" "${name}"
+                WORKING_DIRECTORY "${OUT}" COMMAND_ERROR_IS_FATAL ANY)
 file(REMOVE_RECURSE "${PREFIX}")
 
 # setuptools leaves its work beside the sources, so it gets a copy.

@@ -3,6 +3,7 @@
 import re
 import subprocess
 import sys
+import tarfile
 
 import pytest
 from conftest import REPOSITORY, Frazil
@@ -37,7 +38,7 @@ def test_only_the_program_is_installed(build, tmp_path):
 def unpacked(build, tmp_path_factory):
     folder = tmp_path_factory.mktemp("dist")
     places = (f"-DBUILD={build}", f"-DTOOLCHAIN={REPOSITORY / '.toolchain/env'}", f"-DOUT={folder}")
-    output_of("cmake", *places, "-P", REPOSITORY / "cmake/package.cmake")
+    subprocess.run(["cmake", *places, "-P", REPOSITORY / "cmake/package.cmake"], check=True, umask=0o077)
     (tarball,) = folder.glob("*.tar.gz")
     assert re.fullmatch(r"frazil-[\d.]+-linux-x86_64\.tar\.gz", tarball.name)
     assert tarball.stat().st_size < 60e6
@@ -62,6 +63,12 @@ def test_the_package_needs_only_an_old_c_library(unpacked, tmp_path):
     with Frazil("/usr/bin/env", tmp_path) as bare:
         bare("-i", program, "simulate", "--count", 20, "--box", 32, "--pixel-size", 8, "--out", "sim")
         assert bare.results("sim")["particles"] == 20
+
+
+@pytest.mark.unsanitized
+def test_anyone_can_use_the_package_whatever_its_makers_umask(unpacked):
+    with tarfile.open(next(unpacked.parent.glob("*.tar.gz"))) as tarball:
+        assert {member.mode for member in tarball} == {0o755, 0o644}
 
 
 @pytest.mark.full
@@ -109,6 +116,9 @@ def test_bash_completes_jobs_flags_and_choices(unpacked):
     assert offers("classify") == ["classify-2d", "classify-3d"]
     assert offers("refine", "--sy") == ["--symmetry"]
     assert offers("refine", "--thr") == ["--threads"]
+    assert (offers("refine", "--tas"), offers("select", "--tas")) == (["--tasks"], [])
+    assert (offers("workflow", ""), offers("lanes", "")) == (["save", "apply"], ["test", "enable"])
+    assert offers("refine", "") == []
     assert offers("init", "--") == ["--help"]
     assert offers("simulate", "--kind", "m") == ["micrographs", "movies"]
     assert offers("refine", "--map", "") == []  # Bash then offers files.
