@@ -59,4 +59,20 @@ double sum_voxels(const Values& values, const Term& term, const Others&... other
   return std::accumulate(sums.begin(), sums.end(), 0.0);
 }
 
+/// The least and the greatest, of which there must be one.
+template <class Values>
+std::ranges::minmax_result<float> voxel_range(const Values& values) {
+  std::vector<float> ends(2 * voxel_blocks(values.size()));
+  for_each_block(values.size(), [&](std::size_t begin, std::size_t end) {
+    float least = values[begin], most = least;
+    for (std::size_t i = begin; i < end; ++i) {
+      least = std::min(least, values[i]);
+      most = std::max(most, values[i]);
+    }
+    ends[2 * (begin / kVoxelBlock)] = least;
+    ends[2 * (begin / kVoxelBlock) + 1] = most;
+  });
+  return std::ranges::minmax(ends);
+}
+
 }  // namespace frazil

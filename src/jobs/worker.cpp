@@ -1,5 +1,6 @@
 #include "jobs/worker.hpp"
 
+#include <malloc.h>
 #include <unistd.h>
 
 #include "compute/parallel.hpp"
@@ -13,6 +14,14 @@ namespace {
 
 WorkerLink* present_link = nullptr;
 
+/// Otherwise each batch gives its memory back to the kernel, and the next waits for it page by page. These
+/// are the limits to which glibc would raise itself in the end.
+void keep_freed_memory() {
+  constexpr int kMappedFrom = 32 << 20;
+  mallopt(M_MMAP_THRESHOLD, kMappedFrom);
+  mallopt(M_TRIM_THRESHOLD, 2 * kMappedFrom);
+}
+
 void run(std::span<const JobType> types, const std::filesystem::path& folder, WorkerLink& link) {
   std::optional<JobRecord> record = read_record(folder);
   if (!record) throw Error(folder / kRecordFile, "was removed while its job ran", "Run the job again.");
@@ -21,6 +30,7 @@ void run(std::span<const JobType> types, const std::filesystem::path& folder, Wo
   // A worker that replaces a lost one may start hours after the supervisor looked at the inputs.
   // A follower keeps its leader's fingerprints, to hold the files against.
   if (record->task == 1) record = with_present_inputs(type, std::move(*record));
+  keep_freed_memory();
   set_thread_count(record->threads);
   Job job(type, *record, folder, link);
   try {

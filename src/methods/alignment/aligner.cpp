@@ -172,18 +172,21 @@ std::vector<Candidates> Aligner::search(const ImageBatch& batch, std::span<const
 
 void Aligner::polish(const ImageBatch& batch, const PolishSettings& settings,
                      std::vector<Candidates>& candidates) const {
-  std::vector<Placement> starts;
-  for (int image = 0; image < std::ssize(candidates); ++image) {
-    for (const auto& [reference, fit, probability, log_count] : candidates[image]) {
-      starts.push_back({image, reference, fit.pose, settings.prior.best_scale(fit.correlation, fit.power)});
-      if (!settings.tethers.empty()) starts.back().tether = image;
+  std::vector<std::size_t> firsts{0};
+  for (const Candidates& own : candidates) firsts.push_back(firsts.back() + own.size());
+  std::vector<Placement> starts(firsts.back());
+  parallel_for(candidates.size(), [&](std::size_t i) {
+    const auto image = static_cast<int>(i);
+    for (std::size_t next = firsts[i]; const auto& [reference, fit, probability, log_count] : candidates[i]) {
+      Placement& start = starts[next++];
+      start = {image, reference, fit.pose, settings.prior.best_scale(fit.correlation, fit.power)};
+      if (!settings.tethers.empty()) start.tether = image;
     }
-  }
+  });
   const std::vector<PoseFit> fits = backend_.polish(batch, references_, starts, settings);
-  auto next = fits.begin();
-  for (Candidates& own : candidates) {
-    for (Candidate& candidate : own) candidate.fit = *next++;
-  }
+  parallel_for(candidates.size(), [&](std::size_t i) {
+    for (std::size_t next = firsts[i]; Candidate& candidate : candidates[i]) candidate.fit = fits[next++];
+  });
 }
 
 void sample_posterior(const Candidates& candidates, const Placement& image, double frequency, double diameter,

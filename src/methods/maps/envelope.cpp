@@ -5,6 +5,7 @@
 
 #include "compute/fft.hpp"
 #include "compute/parallel.hpp"
+#include "compute/voxel_loops.hpp"
 #include "core/error.hpp"
 #include "core/quantile.hpp"
 #include "methods/maps/filter.hpp"
@@ -76,7 +77,7 @@ std::optional<Envelope> find_envelope(const Spectrum& map, const EnvelopeSetting
 
   // Noise reaches as far below the solvent as above it; the dark halo of a real particle does not.
   constexpr float kClearContrast = 1.25F, kRoundingError = 1e-5F;
-  const auto [lowest, highest] = std::ranges::minmax(smooth);
+  const auto [lowest, highest] = voxel_range(smooth);
   const float peak = highest - solvent.level, trough = solvent.level - lowest;
   if (!(peak > kClearContrast * trough && peak > kRoundingError * std::abs(solvent.level))) return {};
 
@@ -84,8 +85,9 @@ std::optional<Envelope> find_envelope(const Spectrum& map, const EnvelopeSetting
   const float threshold =
       solvent.level + std::max(static_cast<float>(settings.threshold) * peak, noise_floor);
   Envelope envelope{Region(smooth.shape()), smooth.pixel_size, std::min(threshold, highest)};
-  std::ranges::transform(smooth, envelope.region.begin(),
-                         [&](float value) { return value >= envelope.threshold ? 1 : 0; });
+  change_voxels(
+      envelope.region, [level = envelope.threshold](std::uint8_t, float value) { return value >= level; },
+      smooth);
   drop_small_components(envelope.region, settings.smallest_component);
   return envelope;
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "compute/parallel.hpp"
 #include "methods/alignment/map_probe.hpp"
 
 namespace frazil {
@@ -64,10 +65,13 @@ SamplingFactor sampling_factor(std::span<const Particle> particles, const Symmet
   for_each_view(particles, symmetry, kMostViews, [&](Vec3 view) { views.push_back(view); });
   std::vector<Vec3> voxels = sphere_points(2 * kVoxels);
   voxels.resize(kVoxels);
+  std::vector<double> counts(kVoxels);
+  parallel_for(kVoxels, [&](std::size_t i) {
+    counts[i] = static_cast<double>(std::ranges::count_if(
+        views, [&](Vec3 view) { return std::abs(dot(view, voxels[i])) < 0.5 / kShell; }));
+  });
   double sum = 0, inverses = 0, met = 0;
-  for (const Vec3 voxel : voxels) {
-    const auto slices = static_cast<double>(
-        std::ranges::count_if(views, [&](Vec3 view) { return std::abs(dot(view, voxel)) < 0.5 / kShell; }));
+  for (const double slices : counts) {
     if (slices == 0) continue;
     sum += slices;
     inverses += 1 / slices;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "compute/fft.hpp"
+#include "compute/voxel_loops.hpp"
 #include "methods/maps/filter.hpp"
 #include "methods/maps/resample.hpp"
 #include "methods/reconstruction/references.hpp"
@@ -21,20 +22,27 @@ struct Regression {
 
 void add_batch(const SliceLayout& layout, const Array<float>& images, const Array<float>& slices,
                double extent, std::vector<Regression>& shells) {
-  for (int image = 0; image < images.shape().nz; ++image) {
-    const float *re = images.row(0, image), *im = images.row(1, image), *weight = images.row(2, image);
-    const float *map_re = slices.row(0, image), *map_im = slices.row(1, image);
-    for (int shell = 1; shell < layout.shells(); ++shell) {
+  std::vector<Regression> found(layout.shells());
+  parallel_for(found.size() - 1, [&](std::size_t before) {
+    const int shell = static_cast<int>(before) + 1;
+    Regression sum;
+    for (int image = 0; image < images.shape().nz; ++image) {
+      const float *re = images.row(0, image), *im = images.row(1, image), *weight = images.row(2, image);
+      const float *map_re = slices.row(0, image), *map_im = slices.row(1, image);
       float correlation = 0, power = 0;
       for (int i = layout.shell_begin(shell); i < layout.shell_end[shell]; ++i) {
         correlation += map_re[i] * re[i] + map_im[i] * im[i];
         power += weight[i] * (square(map_re[i]) + square(map_im[i]));
       }
-      const auto own =
-          std::min<std::size_t>(std::lround(shell * extent / layout.extent()), shells.size() - 1);
-      shells[own].correlation += correlation;
-      shells[own].power += power;
+      sum.correlation += correlation;
+      sum.power += power;
     }
+    found[shell] = sum;
+  });
+  for (int shell = 1; shell < layout.shells(); ++shell) {
+    const auto own = std::min<std::size_t>(std::lround(shell * extent / layout.extent()), shells.size() - 1);
+    shells[own].correlation += found[shell].correlation;
+    shells[own].power += found[shell].power;
   }
 }
 
@@ -90,7 +98,7 @@ Volume calibrated(const Volume& map, const Calibration& calibration, const Worki
 Volume in_working_space(const Volume& map, const WorkingSpace& space) {
   const FourierGrid grid = space.grid(space.nyquist());
   Volume result = resample(map, grid.shape.nx, grid.pixel_size);
-  const auto [lowest, highest] = std::ranges::minmax(map);
+  const auto [lowest, highest] = voxel_range(map);
   flatten_solvent(result, space.outline(grid), highest > lowest ? 1 / (double{highest} - lowest) : 0);
   return result;
 }

@@ -1,9 +1,8 @@
 #include "methods/refinement/subtraction.hpp"
 
 #include <algorithm>
-#include <numeric>
 
-#include "compute/parallel.hpp"
+#include "compute/voxel_loops.hpp"
 #include "methods/alignment/noise.hpp"
 #include "methods/maps/mask.hpp"
 #include "methods/maps/resample.hpp"
@@ -12,7 +11,7 @@ namespace frazil {
 namespace {
 
 double power_of(const Volume& map) {
-  return std::inner_product(map.begin(), map.end(), map.begin(), 0.0);
+  return sum_voxels(map, [](double value) { return value * value; });
 }
 
 }  // namespace
@@ -21,12 +20,15 @@ Subtraction::Subtraction(const Workbench& bench, const ParticleSet& set, const W
                          std::vector<Volume> maps, const Volume& mask)
     : bench_(bench), set_(set) {
   // Half maps share one grey scale, which in_working_space() would take from each one's own extremes.
-  const auto range = [](const Volume& map) { return std::ranges::max(map) - std::ranges::min(map); };
+  const auto range = [](const Volume& map) {
+    const auto [least, most] = voxel_range(map);
+    return most - least;
+  };
   const float first_range = range(maps[0]);
   for (Volume& map : maps) {
     const float factor = range(map) / first_range;
     map = in_working_space(map, space);
-    for (float& value : map) value *= factor;
+    change_voxels(map, [factor](float value) { return value * factor; });
   }
   // Each half set is regressed on the other's map, which holds none of its noise.
   calibration_ = calibrate(bench, set, estimate_noise(bench, set), space, {&maps.back(), &maps.front()});
